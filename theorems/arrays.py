@@ -1,0 +1,11 @@
+"""Names for the array and seed types."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Seed: TypeAlias = int | np.random.Generator | None

@@ -1,0 +1,1 @@
+"""The stable law, its fit, and inversion of characteristic functions. Knows nothing of SGD."""
