@@ -1,0 +1,1 @@
+"""The checks that theorems and the gate are built from, and how they reach verdicts."""

@@ -1,0 +1,93 @@
+"""The iterate and the average at a finite horizon, as weighted sums of the noise.
+
+With Φ_i = (I − γ_N A)…(I − γ_{i+1} A), e_N = Φ_0 e_0 − Σ_i γ_i Φ_i · (mean noise of batch i).
+A factor can be zero or negative, so nothing here divides by one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeAlias
+
+import numpy as np
+
+from theorems.arrays import Floats
+from theorems.horizon.recurrence import recur
+from theorems.model.feasibility import require_stability
+from theorems.model.scenario import Scenario
+from theorems.model.schedules import LearningRate
+from theorems.model.step_grid import step_grid
+from theorems.stable.sums import WeightedSum
+
+# (schedule, steps of the grid, one eigenvalue) to the weight of each step's mean noise
+Response: TypeAlias = Callable[[LearningRate, Floats, float], Floats]
+
+
+def _log_factor(pull: Floats) -> Floats:
+    """log|1 − pull|."""
+    with np.errstate(divide="ignore"):
+        return np.log1p(np.where(pull < 1, -pull, pull - 2))
+
+
+def _power(log_size: Floats, negative: Floats, exponent: Floats) -> Floats:
+    return np.exp(exponent * log_size) * np.where(negative, 1 - 2 * (exponent % 2), 1)
+
+
+def iterate_response(schedule: LearningRate, nodes: Floats, eigenvalue: float) -> Floats:
+    """γ_i Φ_i."""
+    pull = schedule.at((nodes[:-1] + 1 + nodes[1:]) / 2) * eigenvalue
+    factors = _power(_log_factor(pull), pull > 1, np.diff(nodes))
+    return schedule.at(nodes) * np.append(np.cumprod(factors[::-1])[::-1], 1)
+
+
+def average_response(schedule: LearningRate, nodes: Floats, eigenvalue: float) -> Floats:
+    """(γ_i/N) Σ_{k ≥ i} Π_{i < j ≤ k} (1 − γ_j λ).
+
+    The recurrence runs on this product with γ_i, which is nearly constant across a block.
+    """
+    gaps, middle = np.diff(nodes), (nodes[:-1] + nodes[1:] - 1) / 2
+    pull = schedule.at(middle + 1) * eigenvalue
+    log_size = _log_factor(pull) + schedule.decay * np.log1p(1 / middle)
+    factors = _power(log_size, pull > 1, gaps)
+    with np.errstate(invalid="ignore"):
+        rising = np.where(log_size == 0, gaps, np.expm1(gaps * log_size) / np.expm1(log_size))
+    geometric = np.where(pull > 1, (1 - factors) / (1 + np.exp(log_size)), rising)
+    offsets = schedule.at(middle) * geometric
+    backwards = recur(float(schedule.at(nodes[-1])), factors[::-1].copy(), offsets[::-1].copy())
+    return np.asarray(backwards[::-1] / nodes[-1])
+
+
+@dataclass(frozen=True)
+class LateAverage:
+    """The response of the mean of θ_first..θ_N, on a grid that holds every step."""
+
+    first: int
+
+    def __call__(self, schedule: LearningRate, nodes: Floats, eigenvalue: float) -> Floats:
+        total = average_response(schedule, nodes, eigenvalue) * nodes[-1]
+        if skipped := self.first - 1:
+            total[:skipped] -= average_response(schedule, nodes[:skipped], eigenvalue) * skipped
+        return np.asarray(total / (nodes[-1] - skipped))
+
+
+@lru_cache(maxsize=64)
+def noise_sum(
+    scenario: Scenario, response: Response, direction: tuple[float, ...], step: int
+) -> WeightedSum:
+    """u·(the iterate or the average at `step`, less θ*), for the recursion linearised at θ*."""
+    require_stability(scenario.replace(steps=step))
+    problem, schedule = scenario.problem, scenario.learning_rate
+    nodes, counts = step_grid(step, scenario.batch)
+    eigenvalues, basis = np.linalg.eigh(problem.jacobian)
+    gains = np.array([response(schedule, nodes, value) for value in eigenvalues]).T
+    gains *= np.array(direction) @ basis
+    # The start passes through the first step's factor, and then fares as that step's noise does.
+    carried = gains[0] * (1 - schedule.initial * eigenvalues) / schedule.initial
+    batches = scenario.batch.at(nodes)
+    weights = problem.noise_weights(-gains @ basis.T) * (scenario.noise.scale / batches[:, None])
+    return WeightedSum(
+        problem.summand(scenario.noise),
+        weights.ravel(),
+        np.repeat(counts * batches, weights.shape[1]),
+        loc=float(carried @ (scenario.initial_error @ basis)),
+    )

@@ -1,0 +1,1 @@
+"""Judges samples. Knows nothing of SGD."""

@@ -1,0 +1,85 @@
+"""Kolmogorov–Smirnov and Anderson–Darling tests against a fully specified law."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from theorems.arrays import Floats
+from theorems.inference.laws import Law, numerical_error
+from theorems.stable.samples import as_sample
+
+
+@dataclass(frozen=True)
+class Goodness:
+    """Null hypothesis: the sample is i.i.d. from the law, which was not fitted to it."""
+
+    statistic: float
+    pvalue: float
+
+
+def ks_test(x: ArrayLike, law: Law) -> Goodness:
+    """The two-sided Kolmogorov–Smirnov test."""
+    return ks_uniform(law.cdf(np.sort(as_sample(x, at_least=1))), numerical_error(law))
+
+
+def ad_test(x: ArrayLike, law: Law) -> Goodness:
+    """The Anderson–Darling test. The p-value keeps its relative accuracy when it is tiny."""
+    ordered = np.sort(as_sample(x, at_least=5))
+    return _anderson_darling(law.logcdf(ordered), law.logsf(ordered))
+
+
+def ks_uniform(ordered: Floats, allowance: float = 0.0) -> Goodness:
+    """KS on sorted probabilities, each of which may be off by `allowance`."""
+    n = ordered.size
+    gaps = ordered - np.arange(n) / n
+    distance = float(max(gaps.max(), 1 / n - gaps.min()))
+    judged = max(distance - allowance, 0.0)
+    if n > 100_000 or (n > 1000 and n * judged**2 > 30):
+        # The exact sum costs O(n). Here the limit is as good, or far below any level in use.
+        pvalue = special.kolmogorov(math.sqrt(n) * judged + 1 / (6 * math.sqrt(n)))
+    else:
+        from scipy.stats import kstwo
+
+        pvalue = kstwo.sf(judged, n)
+    return Goodness(distance, float(pvalue))
+
+
+def ad_uniform(ordered: Floats, allowance: float = 0.0) -> Goodness:
+    """Anderson–Darling on sorted probabilities; those within `allowance` of 0 or 1 count as that."""
+    floor = max(allowance, 1e-16)
+    clipped = np.clip(ordered, floor, 1 - floor) if floor < 0.1 / ordered.size else ordered
+    clipped = np.clip(clipped, 1e-16, 1 - 2e-16)
+    return _anderson_darling(np.log(clipped), np.log(1 - clipped))
+
+
+def dkw_radius(size: int, error_probability: float) -> float:
+    """The distance that an empirical cdf exceeds with at most this probability (Massart)."""
+    return math.sqrt(math.log(2 / error_probability) / (2 * size))
+
+
+def dkw_pvalue(size: int, excess: float) -> float:
+    return min(1.0, 2 * math.exp(-2 * size * max(excess, 0) ** 2))
+
+
+def _anderson_darling(log_below: Floats, log_above: Floats) -> Goodness:
+    n = log_below.size
+    statistic = float(-n - (np.arange(1, 2 * n, 2) * (log_below + log_above[::-1])).sum() / n)
+    # A finite sample's tail is slightly heavier than the limit's; the tests check this factor.
+    finite = 1 + 0.2 * min(max(statistic - 1.2, 0), 1e3) / n
+    return Goodness(statistic, min(1.0, _limiting_sf(statistic) * finite))
+
+
+def _limiting_sf(statistic: float) -> float:
+    """Smirnov's formula for a quadratic form with eigenvalues 1/(j(j+1)): no 1 − cdf anywhere."""
+    if statistic < 0.04:
+        return 1.0
+    angles = np.pi * (np.arange(64) + 0.5) / 64
+    terms = np.arange(1, 25)
+    j = 2 * terms[:, None] - 0.5 + np.cos(angles) / 2
+    y = j * (j + 1)
+    density = np.exp(-statistic * y / 2) * (j + 0.5) * np.sin(angles)
+    density /= np.sqrt(y * np.abs(np.sin(np.pi * j)) / np.pi)
+    return float(((-1.0) ** (terms + 1) * density.mean(axis=1)).sum())

@@ -1,0 +1,47 @@
+"""Reads scenarios from TOML files, and knows the built-in ones."""
+
+import tomllib
+from os import PathLike
+from pathlib import Path
+
+from theorems.errors import InputError
+from theorems.model.scenario import Scenario
+from theorems.model.settings import unknown
+
+PROFILES = ("quick", "full")
+_BUILT_IN = Path(__file__).parents[1] / "scenarios"
+_MAX_BYTES = 1_000_000
+
+
+def _built_in_files(profile: str = "full") -> dict[str, Path]:
+    """A profile's scenarios lie in the folder of its name; `full` adds to `quick`."""
+    if profile not in PROFILES:
+        raise InputError(unknown("profile", profile, PROFILES))
+    folders = PROFILES[: PROFILES.index(profile) + 1]
+    return {p.stem: p for folder in folders for p in sorted((_BUILT_IN / folder).glob("*.toml"))}
+
+
+def built_in_scenarios(profile: str = "quick") -> list[Scenario]:
+    return [load_scenario(path) for path in _built_in_files(profile).values()]
+
+
+def load_scenario(source: str | PathLike[str]) -> Scenario:
+    """Read a TOML file, or the built-in scenario of that name."""
+    path = Path(source)
+    if not path.is_file():
+        known = _built_in_files()
+        if path.suffix or len(path.parts) > 1 or path.is_dir():
+            raise InputError(f"{path}: no such file")
+        if str(source) not in known:
+            raise InputError(unknown("scenario", str(source), known))
+        path = known[str(source)]
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError("a scenario file must be under 1 MB")
+        return Scenario(**{"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))})
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except (InputError, OSError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,103 @@
+"""Problems with additive noise: a quadratic, and a quadratic bent by a logistic term."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+from array_api_compat import array_namespace
+from pydantic import Field
+from scipy import special
+
+from theorems.arrays import Floats
+from theorems.compiled import compiled
+from theorems.model.problem import AdditiveProblem, Kernel
+
+_LOGISTIC_AT_ONE = 1 / (1 + math.exp(-1))
+
+
+@compiled
+def _quadratic(errors: Floats, samples: Floats, hessian: Floats, total: Floats) -> None:
+    count, dimension, replicates = samples.shape
+    for k in range(dimension):
+        for other in range(dimension):
+            weight = count * hessian[k, other]
+            if weight != 0:
+                for r in range(replicates):
+                    total[k, r] += weight * errors[other, r]
+        for j in range(count):
+            for r in range(replicates):
+                total[k, r] += samples[j, k, r]
+
+
+@compiled
+def _curved(errors: Floats, samples: Floats, parameters: Floats, total: Floats) -> None:
+    _quadratic(errors, samples, parameters, total)
+    weight = len(samples) * parameters[-1, 0]
+    for k in range(errors.shape[0]):
+        for r in range(errors.shape[1]):
+            total[k, r] += weight * (1 / (1 + math.exp(-1 - errors[k, r])) - _LOGISTIC_AT_ONE)
+
+
+def like(theta: Any, *arrays: Any) -> list[Any]:
+    """The arrays in the library and precision of `theta`."""
+    return [array_namespace(theta).asarray(array, dtype=theta.dtype) for array in arrays]
+
+
+class Quadratic(AdditiveProblem):
+    """∇ψ = A·e + ξ."""
+
+    kind: ClassVar[str] = "quadratic"
+    linear_drift: ClassVar[bool] = True
+    has_exact_law: ClassVar[bool] = True
+
+    def drift(self, errors: Floats) -> Floats:
+        return errors @ self.jacobian
+
+    def loss(self, theta: Any, samples: Any) -> Any:
+        optimum, hessian, samples = like(theta, self.optimum, self.jacobian, samples)
+        errors = theta - optimum
+        return (errors * (errors @ hessian / 2 + samples)).sum(-1)
+
+    @property
+    def kernel(self) -> tuple[Kernel, Floats]:
+        return _quadratic, self.jacobian
+
+
+class Curved(AdditiveProblem):
+    """∇ψ = Q·e + curvature·(s(e + 1) − s(1)) + ξ, with s the logistic function by coordinate."""
+
+    kind: ClassVar[str] = "curved"
+
+    curvature: float = Field(default=1, ge=0)
+
+    @property
+    def linear_drift(self) -> bool:  # type: ignore[override]
+        return self.curvature == 0
+
+    @property
+    def jacobian(self) -> Floats:
+        slope = self.curvature * _LOGISTIC_AT_ONE * (1 - _LOGISTIC_AT_ONE)
+        return np.array(self.hessian) + slope * np.eye(self.dimension)
+
+    @property
+    def curvature_range(self) -> tuple[float, float]:
+        eigenvalues = np.linalg.eigvalsh(self.hessian)
+        return float(eigenvalues[0]), float(eigenvalues[-1] + self.curvature / 4)
+
+    def drift(self, errors: Floats) -> Floats:
+        bend = special.expit(errors + 1) - _LOGISTIC_AT_ONE
+        return np.asarray(errors @ np.array(self.hessian) + self.curvature * bend)
+
+    def term_sizes(self, theta: Floats, samples: Floats) -> Floats:
+        return super().term_sizes(theta, samples) + self.curvature
+
+    def loss(self, theta: Any, samples: Any) -> Any:
+        optimum, zero = like(theta, self.optimum, 0.0)
+        errors = theta - optimum
+        bend = array_namespace(theta).logaddexp(errors + 1, zero) - _LOGISTIC_AT_ONE * errors
+        flat = Quadratic(hessian=self.hessian, minimizer=self.minimizer)
+        return flat.loss(theta, samples) + self.curvature * bend.sum(-1)
+
+    @property
+    def kernel(self) -> tuple[Kernel, Floats]:
+        return _curved, np.vstack([self.hessian, np.full(self.dimension, self.curvature)])

@@ -1,0 +1,112 @@
+"""Linear regression on Gaussian inputs: multiplicative noise, and dependent coordinates."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from theorems.arrays import Floats
+from theorems.compiled import compiled
+from theorems.model.noise import Noise
+from theorems.model.noises.normal_product import NormalProduct
+from theorems.model.problem import Kernel, Problem
+from theorems.model.problems.additive import like
+
+
+@compiled
+def _draw_inputs(rng: np.random.Generator, factor: Floats, samples: Floats) -> None:
+    """Fill all but the last row of each sample with factor·N(0, I), for a lower-triangular factor."""
+    count, width, replicates = samples.shape
+    normal = np.empty(replicates)
+    for j in range(count):
+        for k in range(width - 2, -1, -1):
+            for r in range(replicates):
+                normal[r] = rng.standard_normal()
+                samples[j, k, r] = factor[k, k] * normal[r]
+            for later in range(k + 1, width - 1):
+                weight = factor[later, k]
+                if weight != 0:
+                    for r in range(replicates):
+                        samples[j, later, r] += weight * normal[r]
+
+
+@compiled
+def _regression(errors: Floats, samples: Floats, unused: Floats, total: Floats) -> None:
+    dimension, replicates = errors.shape
+    residuals = np.empty(replicates)
+    for j in range(len(samples)):
+        for r in range(replicates):
+            residuals[r] = -samples[j, dimension, r]
+        for k in range(dimension):
+            for r in range(replicates):
+                residuals[r] += samples[j, k, r] * errors[k, r]
+        for k in range(dimension):
+            for r in range(replicates):
+                total[k, r] += samples[j, k, r] * residuals[r]
+
+
+class Regression(Problem):
+    """∇ψ = x·(xᵀθ − y), with x ~ N(0, A) and y = xᵀθ* + ε. A sample is (x, ε)."""
+
+    kind: ClassVar[str] = "regression"
+    linear_drift: ClassVar[bool] = True
+
+    @property
+    def sample_width(self) -> int:
+        return self.dimension + 1
+
+    def draw(self, noise: Noise, rng: np.random.Generator, count: int, replicates: int) -> Floats:
+        samples = np.empty((count, self.sample_width, replicates))
+        _draw_inputs(rng, np.linalg.cholesky(self.jacobian), samples)
+        samples[:, -1] = noise.draw(rng, (count, replicates))
+        return samples.transpose(0, 2, 1)
+
+    def gradient(self, theta: Floats, samples: Floats) -> Floats:
+        return np.asarray(samples[..., :-1] * self._residuals(theta - self.optimum, samples)[..., None])
+
+    def gradient_noise(self, samples: Floats) -> Floats:
+        return samples[..., :-1] * -samples[..., -1:]
+
+    def loss(self, theta: Any, samples: Any) -> Any:
+        optimum, samples = like(theta, self.optimum, samples)
+        return self._residuals(theta - optimum, samples) ** 2 / 2
+
+    def term_sizes(self, theta: Floats, samples: Floats) -> Floats:
+        sizes = np.abs(samples)
+        reach = -self._residuals(-np.abs(theta) - np.abs(self.optimum), sizes)
+        return np.asarray(sizes[..., :-1] * reach[..., None])
+
+    @staticmethod
+    def _residuals(errors: Any, samples: Any) -> Any:
+        return (samples[..., :-1] * errors).sum(-1) - samples[..., -1]
+
+    @property
+    def kernel(self) -> tuple[Kernel, Floats]:
+        return _regression, self.jacobian
+
+    def summand(self, noise: Noise) -> NormalProduct:
+        return NormalProduct(noise)
+
+    def noise_weights(self, vectors: Floats) -> Floats:
+        whitened = vectors @ np.linalg.cholesky(self.jacobian)
+        return np.asarray(np.linalg.norm(whitened, axis=-1, keepdims=True))
+
+    def tail_mass(self, power: float) -> float:
+        """E‖x‖^power, from the Laplace transform of ‖x‖²."""
+        eigenvalues = np.linalg.eigvalsh(self.jacobian)
+        trace, half = float(eigenvalues.sum()), power / 2
+        if power == 2:
+            return trace
+        t = np.exp(np.arange(-36, 72, 0.25))
+        log_transform = -np.log1p(2 * np.outer(t, eigenvalues / trace)).sum(axis=1) / 2
+        # Subtracting a constant's transform, whose integral is known, makes both ends decay fast.
+        difference = (np.expm1(-t) - np.expm1(log_transform)) * t**-half
+        return float(trace**half * (1 + half / math.gamma(1 - half) * 0.25 * difference.sum()))
+
+    def contraction(self, rates: Floats, batches: Floats) -> Floats:
+        trace = np.trace(self.jacobian)
+        squares = [
+            (1 - rates * value) ** 2 + rates**2 * value * (value + trace) / batches
+            for value in self.curvature_range
+        ]
+        return np.asarray(np.sqrt(np.maximum(*squares)))

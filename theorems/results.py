@@ -1,0 +1,245 @@
+"""Checks, verdicts and the results record, which is what `results.json` holds."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+FORMAT = 1
+
+
+class Verdict(StrEnum):
+    """In order of urgency."""
+
+    FAILED = "failed"
+    INCONCLUSIVE = "inconclusive"
+    PASSED = "passed"
+    NOT_APPLICABLE = "not applicable"
+
+    @property
+    def urgency(self) -> int:
+        return list(Verdict).index(self)
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=lambda verdict: verdict.urgency, default=Verdict.NOT_APPLICABLE)
+
+
+def number(value: float | None) -> str:
+    return "" if value is None or value != value else f"{value:.4g}"
+
+
+def printable(text: str) -> str:
+    """Users' names may hold control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
+
+
+class Check(Record):
+    """`pvalue` is the last stage's, before adjustment for the other checks."""
+
+    name: str
+    verdict: Verdict
+    quantity: str = ""
+    predicted: float | None = None
+    observed: float | None = None
+    pvalue: float | None = None
+    stages: int = 0
+    detail: str = ""
+
+    def __str__(self) -> str:
+        values = {"predicted": self.predicted, "observed": self.observed, "p =": self.pvalue}
+        shown = ", ".join(f"{label} {number(v)}" for label, v in values.items() if number(v))
+        parts = [f"{self.quantity}: {shown}" if self.quantity else shown, self.detail]
+        return "; ".join(filter(None, parts))
+
+
+class Assumption(Record):
+    condition: str
+    numbers: str
+    holds: bool
+
+    def __str__(self) -> str:
+        return f"needs {self.condition}, but {self.numbers}"
+
+
+class Estimate(Record):
+    """Shown beside its prediction, and not judged. The interval is at 95%."""
+
+    name: str
+    predicted: float | None = None
+    observed: float | None = None
+    interval: tuple[float, float] | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        text = f"{self.name} {number(self.observed)}"
+        if self.interval:
+            text += f" [{number(self.interval[0])}, {number(self.interval[1])}]"
+        if self.predicted is not None:
+            text += f", predicted {number(self.predicted)}"
+        return text + (f" ({self.note})" if self.note else "")
+
+
+class Series(Record):
+    """A band runs from `y` to `upper`."""
+
+    label: str
+    role: Literal["observed", "predicted", "limit", "other", "band"]
+    x: list[float]
+    y: list[float]
+    upper: list[float] | None = None
+
+    @model_validator(mode="after")
+    def _same_lengths(self) -> Self:
+        if not len(self.x) == len(self.y) == len(self.y if self.upper is None else self.upper):
+            raise ValueError("x and y differ in length")
+        return self
+
+
+class Axis(Record):
+    label: str
+    scale: Literal["linear", "log", "asinh"] = "linear"
+
+
+class Figure(Record):
+    title: str
+    caption: str
+    x: Axis
+    y: Axis
+    series: list[Series]
+
+
+class Section(Record):
+    """One theorem, or one kind of evidence, on one scenario. `formulas` are in TeX."""
+
+    name: str
+    title: str
+    statement: str = ""
+    formulas: list[str] = []
+    assumptions: list[Assumption] = []
+    checks: list[Check] = []
+    estimates: list[Estimate] = []
+    figures: list[Figure] = []
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(check.verdict for check in self.checks)
+
+
+class ScenarioResult(Record):
+    name: str
+    description: str = ""
+    settings: dict[str, Any] = {}
+    command: str = ""
+    sections: list[Section]
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(section.verdict for section in self.sections)
+
+
+class Results(Record):
+    format: Literal[1] = 1
+    kind: Literal["validate", "gate", "tail"]
+    seed: int
+    level: float | None = None
+    command: str
+    versions: dict[str, str]
+    conclusion: str = ""
+    diagnosis: list[str] = []
+    not_exercised: list[str] = []
+    scenarios: list[ScenarioResult]
+
+    def rows(self) -> Iterator[tuple[ScenarioResult, Section, Check]]:
+        for scenario in self.scenarios:
+            for section in scenario.sections:
+                yield from ((scenario, section, check) for check in section.checks)
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for _, _, check in self.rows()]
+
+    @property
+    def counts(self) -> Counter[Verdict]:
+        return Counter(check.verdict for check in self.checks)
+
+    @property
+    def passed(self) -> bool:
+        """No check failed, and at least one passed."""
+        counts = self.counts
+        return not counts[Verdict.FAILED] and counts[Verdict.PASSED] > 0
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.passed else 1 if self.counts[Verdict.FAILED] else 3
+
+    @property
+    def headline(self) -> str:
+        return {0: "PASSED", 1: "FAILED", 3: "NOTHING JUDGED"}[self.exit_status]
+
+    @property
+    def tally(self) -> str:
+        counts = self.counts
+        return ", ".join(f"{counts[v]} {v}" for v in Verdict if counts[v]) or "no checks"
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The sections' titles by name, for a matrix of sections by scenarios."""
+        return {part.name: part.title for each in self.scenarios for part in each.sections}
+
+    def assert_passed(self) -> None:
+        __tracebackhide__ = True
+        if not self.passed:
+            raise AssertionError(str(self))
+
+    def __str__(self) -> str:
+        return self.summary(every_check=len(self.scenarios) == 1)
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.kind}: {self.headline}; {self.tally}; seed {self.seed}>"
+
+    def summary(self, every_check: bool = False) -> str:
+        lines = [*self._matrix(), ""] if len(self.scenarios) > 1 else []
+        lines += self._listing() if every_check else self._problems()
+        lines += [f"Not exercised: {item}" for item in self.not_exercised]
+        lines += [f"Diagnosis: {item}" for item in self.diagnosis]
+        verdict = f"{self.headline}: {self.tally}. False-alarm level {number(self.level)}."
+        lines += [self.conclusion or verdict, f"Repeat with: {self.command}"]
+        return printable("\n".join(lines))
+
+    def _matrix(self) -> list[str]:
+        table = [["scenario", *self.columns]]
+        for scenario in self.scenarios:
+            verdicts = {section.name: _shout(section.verdict) for section in scenario.sections}
+            table.append([scenario.name, *(verdicts.get(name, "-") for name in self.columns)])
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+
+    def _listing(self) -> list[str]:
+        lines = []
+        for scenario in self.scenarios:
+            for section in scenario.sections:
+                lines.append(f"{scenario.name}: {section.title}")
+                width = max((len(check.name) for check in section.checks), default=0)
+                lines += [f"  {_shout(c.verdict):14}  {c.name:{width}}  {c}" for c in section.checks]
+                lines += [f"  {'estimate':14}  {estimate}" for estimate in section.estimates]
+                lines.append("")
+        return lines
+
+    def _problems(self, most: int = 8) -> list[str]:
+        rows = [row for row in self.rows() if row[2].verdict.urgency < Verdict.PASSED.urgency]
+        rows.sort(key=lambda row: row[2].verdict.urgency)
+        lines = [f"{_shout(c.verdict)} {s.name} / {t.name} / {c.name}: {c}" for s, t, c in rows]
+        if len(lines) > most:
+            lines[most:] = [f"... and {len(lines) - most} more; --verbose lists every check"]
+        return [*lines, ""] if lines else []
+
+
+def _shout(verdict: Verdict) -> str:
+    return verdict.upper() if verdict is Verdict.FAILED else str(verdict)

@@ -1,0 +1,1 @@
+"""Runs SGD: the recursion, blocks of replicates, and workers."""

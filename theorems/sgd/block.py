@@ -1,0 +1,74 @@
+"""A block of replicates: the unit of work, of seeding and of storage."""
+
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from theorems.arrays import Floats
+from theorems.model.problems import Quadratic
+from theorems.model.scenario import Scenario
+from theorems.model.step_grid import step_ranges
+from theorems.sgd.recursion import Recursion
+from theorems.sgd.stream import Stream
+
+BLOCK_SIZE = 256
+
+
+@dataclass(frozen=True)
+class Block:
+    scenario: Scenario
+    checkpoints: tuple[int, ...]
+    linearised: bool
+    seed: int
+    stage: int
+    index: int
+    replicates: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        d = self.scenario.dimension
+        return 1 + self.linearised, len(self.checkpoints), 2, self.replicates, d
+
+    def stream(self) -> Stream:
+        return Stream(self.scenario, self.replicates, self.seed, self.stage, self.index)
+
+    def run(self, cancelled: threading.Event | None = None) -> Floats:
+        """The records that `Paths.from_records` reads."""
+        scenario, stream = self.scenario, self.stream()
+        problems = [scenario.problem]
+        if self.linearised:
+            problems.append(Quadratic(hessian=scenario.problem.jacobian))
+        recursions = [Recursion(each, scenario.initial_error, self.replicates) for each in problems]
+        records = np.empty(self.shape)
+        for steps in step_ranges(self.checkpoints):
+            rates, batches = scenario.learning_rate.at(steps), scenario.batch.at(steps).astype(np.int64)
+            for recursion in recursions:
+                recursion.schedule(rates, batches)
+            remaining = int(batches.sum())
+            while remaining:
+                if cancelled and cancelled.is_set():
+                    raise InterruptedError
+                samples = stream.take_some(remaining)
+                remaining -= len(samples)
+                recursions[0].consume(samples)
+                if self.linearised:
+                    recursions[1].consume(scenario.problem.gradient_noise(samples))
+            if (step := int(steps[-1])) in self.checkpoints:
+                records[:, self.checkpoints.index(step)] = [r.record(step) for r in recursions]
+        return records
+
+
+def split(
+    scenario: Scenario,
+    checkpoints: tuple[int, ...],
+    linearised: bool,
+    seed: int,
+    stage: int,
+    size: int = BLOCK_SIZE,
+) -> list[Block]:
+    total = scenario.replicates
+    return [
+        Block(scenario, checkpoints, linearised, seed, stage, index, min(size, total - first))
+        for index, first in enumerate(range(0, total, size))
+    ]

@@ -1,0 +1,53 @@
+"""Seeds, and the stream of samples that a block of replicates consumes."""
+
+import secrets
+
+import numpy as np
+
+from theorems.arrays import Floats, Seed
+from theorems.errors import InputError
+from theorems.model.scenario import Scenario
+
+_CHUNK = 2**15  # numbers drawn at once: few enough to stay in the cache
+
+
+def resolve_seed(rng: Seed) -> int:
+    """The integer that is recorded, and that repeats the run."""
+    if rng is None:
+        return secrets.randbits(32)
+    if isinstance(rng, np.random.Generator):
+        return int(rng.integers(2**32))
+    if not isinstance(rng, int | np.integer) or rng < 0:
+        raise InputError(f"the seed must be a non-negative integer or a Generator, not {rng!r}")
+    return int(rng)
+
+
+class Stream:
+    """Samples that depend on (seed, scenario, stage, block) alone, however they are taken."""
+
+    def __init__(
+        self, scenario: Scenario, replicates: int, seed: int, stage: int, block: int
+    ) -> None:
+        sequence = np.random.SeedSequence(seed, spawn_key=(stage, block, scenario.fingerprint))
+        self._rng = np.random.Generator(np.random.SFC64(sequence))
+        self._scenario, self._replicates = scenario, replicates
+        self._unread: Floats = np.empty((0, replicates, scenario.problem.sample_width))
+
+    def take_some(self, at_most: int) -> Floats:
+        """At least one sample, without a copy."""
+        if not len(self._unread):
+            problem = self._scenario.problem
+            count = max(1, _CHUNK // (self._replicates * problem.sample_width))
+            self._unread = problem.draw(self._scenario.noise, self._rng, count, self._replicates)
+        taken, self._unread = self._unread[:at_most], self._unread[at_most:]
+        return taken
+
+    def take(self, count: int) -> Floats:
+        samples, filled = np.empty((count, *self._unread.shape[1:])), 0
+        while filled < count:
+            some = self.take_some(count - filled)
+            # Column by column: NumPy is slow over a short, strided last axis.
+            for column in range(some.shape[2]):
+                samples[filled : filled + len(some), :, column] = some[:, :, column]
+            filled += len(some)
+        return samples
