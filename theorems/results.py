@@ -78,7 +78,7 @@ class Estimate(Record):
     note: str = ""
 
     def __str__(self) -> str:
-        text = f"{self.name} {number(self.observed)}"
+        text = f"{self.name} {number(self.observed)}".rstrip()
         if self.interval:
             text += f" [{number(self.interval[0])}, {number(self.interval[1])}]"
         if self.predicted is not None:
@@ -161,6 +161,11 @@ class Results(Record):
             for section in scenario.sections:
                 yield from ((scenario, section, check) for check in section.checks)
 
+    def problems(self) -> list[tuple[ScenarioResult, Section, Check]]:
+        """The failed checks, then the inconclusive ones."""
+        rows = [row for row in self.rows() if row[2].verdict.urgency < Verdict.PASSED.urgency]
+        return sorted(rows, key=lambda row: row[2].verdict.urgency)
+
     @property
     def checks(self) -> list[Check]:
         return [check for _, _, check in self.rows()]
@@ -225,16 +230,15 @@ class Results(Record):
         lines = []
         for scenario in self.scenarios:
             for section in scenario.sections:
-                lines.append(f"{scenario.name}: {section.title}")
+                lines.append(f"{scenario.name}: {section.title if section.checks else scenario.description}")
                 width = max((len(check.name) for check in section.checks), default=0)
                 lines += [f"  {_shout(c.verdict):14}  {c.name:{width}}  {c}" for c in section.checks]
-                lines += [f"  {'estimate':14}  {estimate}" for estimate in section.estimates]
+                lines += [f"  {'estimate':14}  {estimate}" if section.checks else f"  {estimate}" for estimate in section.estimates]
                 lines.append("")
         return lines
 
     def _problems(self, most: int = 8) -> list[str]:
-        rows = [row for row in self.rows() if row[2].verdict.urgency < Verdict.PASSED.urgency]
-        rows.sort(key=lambda row: row[2].verdict.urgency)
+        rows = self.problems()
         lines = [f"{_shout(c.verdict)} {s.name} / {t.name} / {c.name}: {c}" for s, t, c in rows]
         if len(lines) > most:
             lines[most:] = [f"... and {len(lines) - most} more; --verbose lists every check"]

@@ -1,7 +1,7 @@
 """What a limit theorem claims about a scenario, as laws that can be evaluated at any step."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from theorems.arrays import Floats
 from theorems.errors import InputError, NotApplicable
-from theorems.horizon.exact import Response, noise_sum
+from theorems.horizon.exact import Response, law_at
 from theorems.inference.laws import Law, kolmogorov_distance
 from theorems.model.scenario import MAX_STEPS, Scenario
-from theorems.sgd.paths import Paths
+from theorems.sgd.paths import EARLY_STEPS, Paths
 from theorems.stable.law import Stable
 
 Direction = tuple[float, ...]
@@ -26,6 +26,13 @@ def directions(dimension: int) -> list[Direction]:
     axes = np.eye(dimension)[np.unique(np.linspace(0, dimension - 1, _MOST_AXES).round().astype(int))]
     mixed = np.array([np.ones(dimension), (-1.0) ** np.arange(dimension)]) / math.sqrt(dimension)
     return [tuple(u.tolist()) for u in (axes if dimension == 1 else [*axes, *mixed])]
+
+
+def vantage_points(steps: Sequence[int], dimension: int) -> list[tuple[int, Direction]]:
+    """Each law costs an inversion: the first axis at every step, and the others at two of them."""
+    first, *others = directions(dimension)
+    chosen = [step for step in steps if step in (EARLY_STEPS[-1], steps[-1])]
+    return [(step, u) for u in others for step in chosen] + [(step, first) for step in steps]
 
 
 def place(step: int, direction: Direction) -> str:
@@ -57,7 +64,7 @@ def finite_horizon_law(
             "for the law of the recursion linearised at the minimizer"
         )
     u = tuple(scenario.direction(direction).tolist())
-    return noise_sum(scenario, response, u, horizon(scenario, step)).law
+    return law_at(scenario, response, u, horizon(scenario, step))
 
 
 @dataclass(frozen=True)

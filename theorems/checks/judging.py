@@ -1,10 +1,11 @@
 """Turns measurements into verdicts, under one false-alarm level."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from theorems.inference.retesting import STAGES, Stage, bonferroni, stages
+from theorems.inference.retesting import STAGES, Stage, stages
 from theorems.results import Check, Verdict
 
 Data = TypeVar("Data")
@@ -62,10 +63,10 @@ def judge(
         data = data_at(stage)
         findings = {index: probes[index].measure(data) for index in pending}
         tested = [index for index in suspects if findings[index].pvalue is not None]
-        adjusted = dict(zip(tested, bonferroni([_pvalue(findings[i]) for i in tested]), strict=True))
+        adjusted = {index: len(tested) * _pvalue(findings[index]) for index in tested}  # Bonferroni
         suspects = [i for i in tested if stage.fail_at < adjusted[i] <= stage.pass_above]
         for index, finding in findings.items():
-            if adjusted.get(index, 1.0) <= stage.fail_at:
+            if adjusted.get(index, math.inf) <= stage.fail_at:
                 finding = replace(finding, verdict=Verdict.FAILED)
             elif index in suspects:
                 note = "suspicious, but not retested because another check failed"

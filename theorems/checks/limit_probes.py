@@ -15,10 +15,10 @@ import numpy as np
 
 from theorems.arrays import Floats
 from theorems.checks import against_law
-from theorems.checks.claim import Claim, place
+from theorems.checks.claim import Claim, place, vantage_points
 from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, Probe, not_applicable
 from theorems.checks.trial import Trial
-from theorems.inference.goodness import dkw_pvalue, dkw_radius, ks_test
+from theorems.inference.goodness import dkw_pvalue, dkw_radius, ks_uniform
 from theorems.inference.means import binomial_pvalues
 from theorems.inference.rates import Slopes, log_slopes
 from theorems.inference.retesting import RETEST_SIZE
@@ -85,13 +85,11 @@ def _against_exact_law(
 ) -> Finding:
     paths = trial.exact_paths(claim.scenario)
     prefix = "" if claim.scenario.problem.has_exact_law else "linearised, "
-    comparisons = []
-    for number, direction in enumerate(claim.directions):
-        errors = claim.errors(paths, direction)
-        # Each law costs an inversion, so only the first axis is followed at every checkpoint.
-        for step in steps[-1:] if number else steps:
-            law = claim.exact_law(direction, step)
-            comparisons.append((errors[step], law, prefix + place(step, direction)))
+    errors = {u: claim.errors(paths, u) for u in claim.directions}
+    comparisons = (
+        (errors[u][step], claim.exact_law(u, step), prefix + place(step, u))
+        for step, u in vantage_points(steps, claim.scenario.dimension)
+    )
     return against_law.compare(measure, comparisons)
 
 
@@ -119,7 +117,7 @@ def _equivalence(claim: Claim, trial: Trial) -> Finding:
     scenario, paths = claim.scenario, trial.paths(claim.scenario)
     steps, margin, n = scenario.steps, scenario.expect.margin, paths.scenario.replicates
     observed = max(
-        ks_test(claim.errors(paths, u)[steps], claim.limit_law(u, steps)).statistic
+        ks_uniform(claim.limit_law(u, steps).cdf(np.sort(claim.errors(paths, u)[steps]))).statistic
         for u in claim.directions
     )
     predicted = max(claim.distance(u, steps) for u in claim.directions)

@@ -17,6 +17,8 @@ from theorems.model.feasibility import require_stability
 from theorems.model.scenario import Scenario
 from theorems.model.schedules import LearningRate
 from theorems.model.step_grid import step_grid
+from theorems.stable.inversion import InvertedLaw
+from theorems.stable.law import Stable
 from theorems.stable.sums import WeightedSum
 
 # (schedule, steps of the grid, one eigenvalue) to the weight of each step's mean noise
@@ -70,7 +72,13 @@ class LateAverage:
         return np.asarray(total / (nodes[-1] - skipped))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
+def law_at(
+    scenario: Scenario, response: Response, direction: tuple[float, ...], step: int
+) -> Stable | InvertedLaw:
+    return noise_sum(scenario, response, direction, step).law
+
+
 def noise_sum(
     scenario: Scenario, response: Response, direction: tuple[float, ...], step: int
 ) -> WeightedSum:

@@ -21,8 +21,14 @@ class Goodness:
 
 
 def ks_test(x: ArrayLike, law: Law) -> Goodness:
-    """The two-sided Kolmogorov–Smirnov test."""
-    return ks_uniform(law.cdf(np.sort(as_sample(x, at_least=1))), numerical_error(law))
+    """The two-sided Kolmogorov–Smirnov test, exact up to 100,000 values."""
+    ordered, allowance = law.cdf(np.sort(as_sample(x, at_least=1))), numerical_error(law)
+    test = ks_uniform(ordered, allowance)
+    if ordered.size > 100_000:
+        return test
+    from scipy.stats import kstwo
+
+    return Goodness(test.statistic, float(kstwo.sf(test.statistic - allowance, ordered.size)))
 
 
 def ad_test(x: ArrayLike, law: Law) -> Goodness:
@@ -32,19 +38,16 @@ def ad_test(x: ArrayLike, law: Law) -> Goodness:
 
 
 def ks_uniform(ordered: Floats, allowance: float = 0.0) -> Goodness:
-    """KS on sorted probabilities, each of which may be off by `allowance`."""
+    """KS on sorted probabilities, each of which may be off by `allowance`.
+
+    The p-value is Kolmogorov's, with its first correction. That is a thousand times faster than
+    the exact sum, and never smaller than it where a verdict depends on it.
+    """
     n = ordered.size
     gaps = ordered - np.arange(n) / n
     distance = float(max(gaps.max(), 1 / n - gaps.min()))
-    judged = max(distance - allowance, 0.0)
-    if n > 100_000 or (n > 1000 and n * judged**2 > 30):
-        # The exact sum costs O(n). Here the limit is as good, or far below any level in use.
-        pvalue = special.kolmogorov(math.sqrt(n) * judged + 1 / (6 * math.sqrt(n)))
-    else:
-        from scipy.stats import kstwo
-
-        pvalue = kstwo.sf(judged, n)
-    return Goodness(distance, float(pvalue))
+    scaled = math.sqrt(n) * max(distance - allowance, 0.0) + 1 / (6 * math.sqrt(n))
+    return Goodness(distance, float(special.kolmogorov(scaled)))
 
 
 def ad_uniform(ordered: Floats, allowance: float = 0.0) -> Goodness:

@@ -4,7 +4,7 @@ A suspicious p-value is tested again on fresh, larger samples against a looser t
 code then fails with probability at most `level`, yet modest evidence is never thrown away.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from theorems.errors import InputError
@@ -36,9 +36,3 @@ def stages(level: float) -> Iterator[Stage]:
         pass_above = threshold if number == STAGES else retest_share + threshold
         yield Stage(number, 1 if number == 1 else RETEST_SIZE, threshold, pass_above)
         threshold /= retest_share
-
-
-def bonferroni(pvalues: Sequence[float]) -> list[float]:
-    from statsmodels.stats.multitest import multipletests
-
-    return list(map(float, multipletests(pvalues, method="bonferroni")[1])) if pvalues else []

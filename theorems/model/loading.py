@@ -1,6 +1,7 @@
 """Reads scenarios from TOML files, and knows the built-in ones."""
 
 import tomllib
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from theorems.errors import InputError
 from theorems.model.scenario import Scenario
 from theorems.model.settings import unknown
 
+Source = Scenario | str | PathLike[str]
 PROFILES = ("quick", "full")
 _BUILT_IN = Path(__file__).parents[1] / "scenarios"
 _MAX_BYTES = 1_000_000
@@ -45,3 +47,10 @@ def load_scenario(source: str | PathLike[str]) -> Scenario:
         raise InputError(f"{path}: not valid TOML: {error}") from None
     except (InputError, OSError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def as_scenarios(given: Source | Sequence[Source]) -> list[Scenario]:
+    sources = [given] if isinstance(given, Scenario | str | PathLike) else given
+    if not sources:
+        raise InputError("no scenario was given")
+    return [each if isinstance(each, Scenario) else load_scenario(each) for each in sources]

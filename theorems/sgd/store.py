@@ -19,6 +19,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._seed_file = folder / "seed"
+        self._noted: int | None = None
         self._used: set[Path] = set()
 
     def load(self, block: Block) -> Floats | None:
@@ -31,6 +32,9 @@ class Store:
 
     def save(self, block: Block, records: Floats) -> None:
         if path := self._path(block):
+            if self._noted != block.seed:
+                write_atomically(self._seed_file, str(block.seed))
+                self._noted = block.seed
             content = records.astype("<f8").tobytes()
             write_atomically(path, _checksum(content) + content)
 
@@ -38,9 +42,6 @@ class Store:
         with contextlib.suppress(OSError, ValueError):
             return int(self._seed_file.read_text())
         return None
-
-    def begin(self, seed: int) -> None:
-        write_atomically(self._seed_file, str(seed))
 
     def finish(self) -> None:
         """Remove this run's files. Another run's blocks stay."""

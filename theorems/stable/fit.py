@@ -16,7 +16,10 @@ SMALLEST_ALPHA = 1.02
 _STEP = 1e-7
 # At α = 2 and |β| = 1 a tail vanishes and the likelihood has a cliff, so the search stops short.
 _INSET = 1e-5
-_BOUNDS = [(SMALLEST_ALPHA, 2 - _INSET), (-1 + _INSET, 1 - _INSET), (-30, 30), (None, None)]
+_BOUNDS = np.array(
+    [(SMALLEST_ALPHA, 2 - _INSET), (-1 + _INSET, 1 - _INSET), (-30, 30), (-np.inf, np.inf)]
+)
+_UNITS = np.array([1.0, 2, 1, 2])  # roughly equalises the curvature; exact in binary
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,15 @@ def fit_stable(x: ArrayLike, *, start: Stable | None = None) -> StableFit:
         alpha, beta, scale, loc = start.to_s0()
         guess = np.array([alpha, beta, math.log(scale / spread), (loc - centre) / spread])
 
-    def objective(point: Floats) -> tuple[float, Floats]:
-        logs, scores = _scores(point, z)
-        return -float(logs.mean()), -scores.mean(axis=1)
+    def objective(scaled: Floats) -> tuple[float, Floats]:
+        logs, scores = _scores(scaled * _UNITS, z)
+        return -float(logs.mean()), -scores.mean(axis=1) * _UNITS
 
-    options = {"ftol": 1e-5 / z.size, "gtol": 1e-3 / math.sqrt(z.size), "maxiter": 200}
-    point = optimize.minimize(
-        objective, guess, jac=True, method="L-BFGS-B", bounds=_BOUNDS, options=options
+    # Stop within a hundredth of a standard error.
+    options = {"ftol": 1e-4 / z.size, "gtol": 1e-2 / math.sqrt(z.size), "maxiter": 200}
+    bounds = _BOUNDS / _UNITS[:, None]
+    point = _UNITS * optimize.minimize(
+        objective, guess / _UNITS, jac=True, method="L-BFGS-B", bounds=bounds, options=options
     ).x
     logs, scores = _scores(point, z)
     at_edge = tuple(name for k, name in enumerate(["alpha", "beta"]) if point[k] in _BOUNDS[k])
@@ -92,9 +97,15 @@ def _law(point: Floats) -> Stable:
 
 def _scores(point: Floats, z: Floats) -> tuple[Floats, Floats]:
     logs = _law(point).logpdf(z)
-    steps = _STEP * np.array([1, 1, 1, math.exp(point[2])])
-    moved = np.array([_law(point + step).logpdf(z) for step in np.diag(steps)])
-    return logs, (moved - logs) / steps[:, None]
+    scale = math.exp(point[2])
+    steps = _STEP * np.array([1, 1, 1, scale])
+    alpha, beta, shift = (
+        (_law(point + np.diag(steps)[k]).logpdf(z) - logs) / steps[k] for k in (0, 1, 3)
+    )
+    stretch = (z - point[3]) * shift - 1
+    # Far out, a shift is lost to rounding, and the density is a power of known index.
+    stretch[np.abs(z - point[3]) > 1e4 * scale] = point[0]
+    return logs, np.array([alpha, beta, stretch, shift])
 
 
 def _standard_errors(point: Floats, scores: Floats, free: Floats) -> Floats:

@@ -1,0 +1,39 @@
+"""A prediction as readable text."""
+
+from typing import Any
+
+from theorems.results import number, printable
+
+
+def prediction_text(prediction: dict[str, Any]) -> str:
+    lines = [f"{prediction['scenario']}, after N = {prediction['steps']:,} steps"]
+    for name, entry in prediction["theorems"].items():
+        lines.append(f"\n{name}: " + ("applies" if entry["applies"] else f"not applicable: {entry['reason']}"))
+        lines += [f"  {key} = {value:.6g}" for key, value in entry.items() if isinstance(value, float) and key != "exponent"]
+        lines += map(_moment, entry.get("moments", []))
+        if "limit_laws" in entry:
+            lines += _limits(entry)
+    return printable("\n".join(lines))
+
+
+def _moment(moment: dict[str, Any]) -> str:
+    text = f"  p = {number(moment['p'])}: E|error|^p = O((γ/b)^{number(moment['bound_exponent'])})"
+    if moment["sharp_exponent"] is not None:
+        text += f", sharp exponent {number(moment['sharp_exponent'])}"
+    return text if moment["envelope"] is None else f"{text}, at most {number(moment['envelope'])} at N"
+
+
+def _limits(entry: dict[str, Any]) -> list[str]:
+    lines = [f"  errors shrink like N^{number(entry['exponent'])}"]
+    for law in entry["limit_laws"]:
+        lines.append(
+            f"  limit along ({', '.join(f'{u:.3g}' for u in law['direction'])}): "
+            f"Stable(alpha={law['alpha']:g}, beta={round(law['beta'], 6) + 0:g}, scale={law['scale']:.6g}), "
+            f"now at distance {law['distance']:.3g}"
+        )
+    steps = entry["steps_until_0.01"]
+    when = "only after more than 1e15 steps" if steps is None else f"from step {steps:,} on"
+    lines.append(f"  within 0.01 of the limit along the first axis {when}")
+    if entry["linearised"]:
+        lines.append("  distances are those of the recursion linearised at the minimizer")
+    return lines

@@ -1,0 +1,1 @@
+"""Someone else's SGD: the protocol, the evidence against it, and the diagnosis."""

@@ -1,0 +1,29 @@
+"""Says what a failed implementation does in place of SGD.
+
+A cause is named only when its model reproduces the steps taken, to rounding. A fault that fits no
+model gets no diagnosis, and the failed checks remain as the evidence.
+"""
+
+from collections.abc import Sequence
+
+from theorems.gating.diagnosis import averaging, batches, gradients, rates
+from theorems.gating.diagnosis.moves import Moves
+from theorems.gating.trace import Trace
+
+_EXPLANATIONS = (
+    gradients.low_precision,
+    batches.copied_replicates,
+    gradients.clipping,
+    rates.scaled_steps,
+    gradients.extra_terms,
+    gradients.other_summary,
+    batches.sample_weights,
+)
+
+
+def diagnose(traces: Sequence[Trace], average_from: int) -> list[str]:
+    paths = (moves for moves in map(Moves.of, traces) if moves and not moves.are_correct())
+    causes = (explain(moves) for moves in paths for explain in _EXPLANATIONS)
+    cause = next(filter(None, causes), None) or next(filter(None, map(batches.too_few, traces)), None)
+    averages = (averaging.wrong_weights(trace, average_from) for trace in traces)
+    return [found for found in (cause, next(filter(None, averages), None)) if found]

@@ -1,0 +1,153 @@
+"""The protocol between the gate and an implementation: a generator function of one `Run`."""
+
+import operator
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from theorems.arrays import Floats
+from theorems.errors import InputError
+from theorems.gating.capabilities import Capabilities
+from theorems.model.feasibility import draws_needed
+from theorems.model.scenario import Scenario
+
+_SPARE_DRAWS = 1e8  # numbers that may be drawn ahead of need
+_END = object()
+
+
+class BrokenImplementation(Exception):
+    """The implementation did not follow the protocol, so nothing else can be judged."""
+
+
+class Run:
+    """One run of SGD over independent replicates, stacked in one parameter array.
+
+    `start` is (replicates, d) and is the caller's own. `steps` is the number of steps to take.
+    """
+
+    def __init__(self, scenario: Scenario, source: Callable[[int], Floats], rows: int) -> None:
+        self.scenario = scenario
+        self.steps, self.replicates = scenario.steps, scenario.replicates
+        self.start = np.tile(scenario.initial_point, (self.replicates, 1))
+        self.drawn = 0
+        self._source, self._most = source, rows
+
+    def learning_rate(self, step: int) -> float:
+        """γ_i, for any i ≥ 1."""
+        return float(self.scenario.learning_rate.at(_step(step)))
+
+    def batch_size(self, step: int) -> int:
+        """b_i, for any i ≥ 1."""
+        return int(self.scenario.batch.at(_step(step)))
+
+    def draw(self, count: int) -> Floats:
+        """The next samples, as float64 (count, replicates, width)."""
+        if (count := operator.index(count)) < 0:
+            raise ValueError(f"cannot draw {count} samples")
+        self.drawn += count
+        if self.drawn > self._most:
+            raise BrokenImplementation(f"it drew {self.drawn:,} samples, far more than it needs")
+        return self._source(count)
+
+    def gradient(self, theta: Any, samples: Any) -> Floats:
+        """One gradient per sample, as a NumPy array (count, replicates, d)."""
+        theta, samples = _to_numpy(theta), _to_numpy(samples)
+        if samples.ndim != 3 or theta.shape != (samples.shape[1], self.scenario.dimension):
+            raise ValueError(
+                "gradient needs theta (replicates, d) and samples (count, replicates, width), "
+                f"but got {theta.shape} and {samples.shape}"
+            )
+        return self.scenario.problem.gradient(theta, samples)
+
+    def loss(self, theta: Any, samples: Any) -> Any:
+        """One loss per sample, (count, replicates), in the library of `theta`: NumPy, torch or JAX.
+
+        Differentiate `loss.mean(0).sum()`: the replicates are separate problems.
+        """
+        return self.scenario.problem.loss(theta, samples)
+
+
+Implementation: TypeAlias = Callable[[Run], Iterable[Any]]
+Output: TypeAlias = tuple[Floats | None, Floats | None]  # the iterate and the average
+
+
+def sample_allowance(scenario: Scenario) -> int:
+    """How many samples per replicate a run of this scenario may draw."""
+    per_sample = scenario.replicates * scenario.problem.sample_width
+    return int((4 * draws_needed(scenario) + _SPARE_DRAWS) / per_sample)
+
+
+def drive(implementation: Implementation, run: Run, capabilities: Capabilities) -> Iterator[Output]:
+    """Checked copies of what the implementation yields, one for each step that it must show."""
+    steps, shape = run.steps, run.start.shape
+    shown = [steps] if capabilities.last_step_only else range(1, steps + 1)
+    outputs = _guarded(lambda: implementation(run), "at the start")
+    if not isinstance(outputs, Iterator | list):
+        raise BrokenImplementation(
+            f"it returned {type(outputs).__name__}; it must be a generator that yields theta"
+        )
+    stream, with_average = iter(outputs), None
+    for count, step in enumerate(shown):
+        value = _guarded(lambda: next(stream, _END), f"at step {step}")
+        if value is _END:
+            raise BrokenImplementation(f"too few steps: it yielded {count} of {len(shown)} times")
+        parts = value if isinstance(value, tuple) and len(value) == 2 else (value,)
+        if with_average not in (None, len(parts) == 2):
+            raise BrokenImplementation(f"at step {step} it changed whether it yields an average")
+        with_average = len(parts) == 2
+        arrays = [_checked(part, shape, step) for part in parts]
+        if capabilities.average_only:
+            yield None, arrays[-1]
+        else:
+            yield arrays[0], arrays[1] if with_average else None
+    if _guarded(lambda: next(stream, _END), "after the last step") is not _END:
+        raise BrokenImplementation(f"too many steps: it yielded more than {len(shown)} times")
+
+
+def _step(step: int) -> int:
+    if step < 1:
+        raise ValueError(f"steps are numbered from 1, not {step}")
+    return step
+
+
+def _to_numpy(value: Any) -> Floats:
+    if hasattr(value, "detach"):  # torch
+        value = value.detach().cpu().double()
+    return np.asarray(value)
+
+
+def _guarded(call: Callable[[], Any], when: str) -> Any:
+    try:
+        return call()
+    except (BrokenImplementation, InputError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise BrokenImplementation(f"it raised an exception {when}\n{user_traceback(error)}") from error
+
+
+def user_traceback(error: BaseException) -> str:
+    """The traceback from the first frame that is the user's."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals["__name__"].startswith(("theorems.", "importlib")):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
+def _checked(value: Any, shape: tuple[int, ...], step: int) -> Floats:
+    try:
+        array = _to_numpy(value).astype(float, casting="same_kind")
+    except (TypeError, ValueError):
+        raise BrokenImplementation(
+            f"at step {step} it yielded {type(value).__name__}, not an array of real numbers"
+        ) from None
+    if array.shape != shape:
+        raise BrokenImplementation(
+            f"wrong shape at step {step}: it yielded {array.shape}, not (replicates, d) = {shape}"
+        )
+    if not np.isfinite(array).all():
+        raise BrokenImplementation(f"at step {step} it yielded NaN or infinite values")
+    if np.abs(array).max() > 1e100:
+        raise BrokenImplementation(f"it diverges: at step {step} it yielded values above 1e100")
+    return array

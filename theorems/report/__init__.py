@@ -1,0 +1,1 @@
+"""Results to HTML, Markdown, CSV and figures. Computes no statistics."""

@@ -1,0 +1,90 @@
+"""Reads `results.json`, and writes it with the reports that are drawn from it."""
+
+import json
+import re
+import tempfile
+from os import PathLike
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from theorems.errors import InputError
+from theorems.files import write_atomically
+from theorems.report.text import render_csv, render_markdown
+from theorems.results import FORMAT, Results
+
+_MAX_BYTES = 200_000_000
+
+
+def require_writable(folder: Path) -> None:
+    """Find out before a long run, not after it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+
+
+def load_results(path: str | PathLike[str]) -> Results:
+    try:
+        if Path(path).stat().st_size > _MAX_BYTES:
+            raise InputError("it is over the limit of 200 MB")
+        text = Path(path).read_text("utf-8-sig")
+        record = json.loads(text)
+        version = record.get("format") if isinstance(record, dict) else None
+        if not isinstance(version, int):
+            raise InputError("not a results file: it has no format number")
+        if version > FORMAT:
+            raise InputError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade sgd-theorems")
+        return Results.model_validate_json(text)
+    except OSError as error:
+        problem = error.strerror
+    except InputError as error:
+        problem = str(error)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except (ValueError, RecursionError) as error:
+        problem = f"damaged, or not JSON: {error}"
+    raise InputError(f"{path}: {problem}")
+
+
+def write_report(
+    results: Results, folder: str | PathLike[str], *, pdf: bool = False, csv: bool = False
+) -> Path:
+    """Write `results.json`, `report.html` and `summary.md`, and return the report's path.
+
+    On request, also `checks.csv`, and each figure as a PDF in `figures/`.
+    """
+    from theorems.report.html import render_html
+
+    out = Path(folder)
+    require_writable(out)
+    files: dict[str, str | bytes] = {"results.json": results.model_dump_json() + "\n"}
+    try:
+        files |= {"report.html": render_html(results), "summary.md": render_markdown(results)}
+        files |= {"checks.csv": render_csv(results)} if csv else {}
+        files |= _pdf_figures(results) if pdf else {}
+    except Exception:  # the results outlive a fault in drawing them
+        write_atomically(out / "results.json", files["results.json"])
+        raise
+    # Drawn first and written together, so that an interruption leaves the earlier set whole.
+    for name, content in files.items():
+        write_atomically(out / name, content)
+    return out / "report.html"
+
+
+def _pdf_figures(results: Results) -> dict[str, bytes]:
+    from theorems.report.plots import canvas
+
+    named = [
+        (f"{scenario.name[:60]} {section.name[:40]} {plot.title[:60]}", plot)
+        for scenario in results.scenarios
+        for section in scenario.sections
+        for plot in section.figures
+    ]
+    with canvas() as sheet:
+        return {
+            f"figures/{number:03}-{re.sub('[^a-z0-9]+', '-', name.lower())}.pdf": sheet.render(plot, "pdf")
+            for number, (name, plot) in enumerate(named, start=1)
+        }

@@ -1,0 +1,1 @@
+"""Runs every theorem over scenarios, under one false-alarm budget."""

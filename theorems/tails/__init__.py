@@ -1,0 +1,1 @@
+"""Is the user's own noise heavy-tailed, is it stable, and do the theorems apply?"""

@@ -1,0 +1,82 @@
+"""Turns a column of text into numbers, and accounts for every cell that is not one."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from theorems.arrays import Floats
+from theorems.errors import InputError
+
+_MISSING = {"", "-", "--", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
+_TIDY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "’": " ", "'": " "})
+
+
+def _number(point: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+)"
+    return re.compile(rf"[+-]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?")
+
+
+_STYLES = {".": _number(".", ","), ",": _number(",", ".")}
+
+
+def tidy(cell: str) -> str:
+    return cell.translate(_TIDY).strip()
+
+
+def is_number(cell: str) -> bool:
+    return any(style.fullmatch(tidy(cell)) for style in _STYLES.values())
+
+
+def is_label(cell: str) -> bool:
+    word = tidy(cell).lower()
+    return not (is_number(cell) or word in _MISSING or word.lstrip("+-") in ("inf", "infinity"))
+
+
+def _decimal_mark(cells: Sequence[str], commas_in_use: bool) -> str:
+    """The mark that the cells prove; 1,234 proves neither."""
+    if not commas_in_use:
+        return "."
+    unproven = None
+    for cell in map(tidy, cells):
+        marks = [mark for mark, style in _STYLES.items() if style.fullmatch(cell)]
+        if len(marks) == 1:
+            return marks[0]
+        if marks and "," in cell:
+            unproven = cell
+    if unproven:
+        raise InputError(
+            f"{unproven!r} is ambiguous: pass --decimal , if its comma is a decimal mark, "
+            "or --decimal . if it groups thousands"
+        )
+    return "."
+
+
+def to_numbers(
+    cells: Sequence[str], lines: Sequence[int], decimal: str | None
+) -> tuple[Floats, dict[str, int]]:
+    """The cells' values, NaN where there is none, and the counts of those by cause."""
+    mark = decimal or _decimal_mark(cells, any("," in cell for cell in cells))
+    values = np.full(len(cells), np.nan)
+    if mark == ".":
+        values[:] = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce")
+    plain = str.maketrans({"," if mark == "." else ".": None, " ": None, mark: "."})
+    skipped = {"missing": 0, "non-numeric": 0}
+    for row in np.flatnonzero(np.isnan(values)).tolist():
+        cell = tidy(cells[row])
+        if _STYLES[mark].fullmatch(cell):
+            values[row] = float(cell.translate(plain))
+        elif cell.lower() in _MISSING:
+            skipped["missing"] += 1
+        elif re.fullmatch(r"[\W\d]*\d[\W\deE]*", cell):
+            # Skipping a number in a form we cannot read might skip just the largest ones.
+            raise InputError(
+                f"line {lines[row]}: cannot read {cell[:40]!r} as a number with the decimal "
+                f"mark {mark!r}; save it as a plain number, or set --decimal"
+            )
+        elif is_label(cell):
+            skipped["non-numeric"] += 1
+        else:
+            values[row] = np.inf
+    return values, skipped
