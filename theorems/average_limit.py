@@ -42,7 +42,9 @@ def assumptions(scenario: Scenario) -> list[Assumption]:
     needed = [
         Assumption(condition="ρ < 1", numbers=f"ρ = {rho:g}", holds=rho < 1),
         noise_vanishes(scenario),
-        Assumption(condition="r(α − 1) < 1", numbers=f"r(α − 1) = {thinning:.4g}", holds=thinning < 1),
+        Assumption(
+            condition="r(α − 1) < 1", numbers=f"r(α − 1) = {thinning:.4g}", holds=thinning < 1
+        ),
         *constant_step_contracts(scenario),
     ]
     if not scenario.problem.linear_drift:

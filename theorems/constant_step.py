@@ -38,7 +38,9 @@ MARGIN = 0.15
 
 def _stationarity(eta: float, batch_size: int, dimension: int) -> Assumption:
     slope = lyapunov_exponent(eta, batch_size, dimension)
-    return Assumption(condition="h′(0) < 0, for a stationary law", numbers=f"h′(0) = {slope:.3g}", holds=slope < 0)
+    return Assumption(
+        condition="h′(0) < 0, for a stationary law", numbers=f"h′(0) = {slope:.3g}", holds=slope < 0
+    )
 
 
 def tail_index(learning_rate: float, batch_size: int, dimension: int, variance: float = 1) -> float:
@@ -55,7 +57,11 @@ def tail_index(learning_rate: float, batch_size: int, dimension: int, variance: 
 
 def _parameters(scenario: Scenario) -> tuple[float, int, int]:
     batch = int(scenario.batch.at(1))
-    return scenario.learning_rate.initial * scenario.problem.hessian[0][0] / batch, batch, scenario.dimension
+    return (
+        scenario.learning_rate.initial * scenario.problem.hessian[0][0] / batch,
+        batch,
+        scenario.dimension,
+    )
 
 
 def assumptions(scenario: Scenario) -> list[Assumption]:
@@ -68,12 +74,16 @@ def assumptions(scenario: Scenario) -> list[Assumption]:
             numbers=f"it is {kinds[0]} with {kinds[1]} noise",
             holds=isinstance(problem, Regression) and kinds[1] == "gaussian",
         ),
-        Assumption(condition="ρ = r = 0", numbers=f"ρ = {rho:g} and r = {r:g}", holds=rho == r == 0),
+        Assumption(
+            condition="ρ = r = 0", numbers=f"ρ = {rho:g} and r = {r:g}", holds=rho == r == 0
+        ),
     ]
     if not unmet(needed):
         low, high = problem.curvature_range
         numbers = f"its eigenvalues run from {low:.4g} to {high:.4g}"
-        needed.append(Assumption(condition="A = σ²I", numbers=numbers, holds=math.isclose(low, high)))
+        needed.append(
+            Assumption(condition="A = σ²I", numbers=numbers, holds=math.isclose(low, high))
+        )
     return needed if unmet(needed) else [*needed, _stationarity(*_parameters(scenario))]
 
 
@@ -97,7 +107,9 @@ def hill_agrees(scenario: Scenario, alpha: float, trial: Trial) -> Finding:
     detail = f"k = {k}; {'within' if shown else 'more steps or replicates would show it within'} {MARGIN:.0%}"
     stated = scenario.expect.near_limit
     verdict = Verdict.PASSED if shown else Verdict.INCONCLUSIVE
-    return Finding("Hill estimate", alpha, estimate, pvalue if stated else None, detail, verdict, stated)
+    return Finding(
+        "Hill estimate", alpha, estimate, pvalue if stated else None, detail, verdict, stated
+    )
 
 
 def hill_moves(scenario: Scenario, other: Scenario, ratio: float, trial: Trial) -> Finding:
@@ -107,7 +119,9 @@ def hill_moves(scenario: Scenario, other: Scenario, ratio: float, trial: Trial) 
     agreement = (there / here) ** math.copysign(1, ratio - 1)
     shown = special.fdtrc(2 * k, 2 * k, agreement) <= EQUIVALENCE_ERROR
     eta, b, d = _parameters(other)
-    detail = f"at γσ² = {eta * b:.4g}, b = {b}, d = {d}" + ("" if shown else "; more replicates would settle it")
+    detail = f"at γσ² = {eta * b:.4g}, b = {b}, d = {d}" + (
+        "" if shown else "; more replicates would settle it"
+    )
     stated = scenario.expect.near_limit
     pvalue = float(special.fdtr(2 * k, 2 * k, agreement)) if stated else None
     verdict = Verdict.PASSED if shown else Verdict.INCONCLUSIVE
@@ -139,7 +153,9 @@ def _describe(scenario: Scenario, trial: Trial) -> Description:
     alpha, sizes = kesten_index(*_parameters(scenario)), _sizes(scenario, trial)
     observed, k = _hill(scenario, trial)
     interval = tuple(hill_interval(observed, k))
-    estimate = Estimate(name="Hill tail index", predicted=alpha, observed=observed, interval=interval)
+    estimate = Estimate(
+        name="Hill tail index", predicted=alpha, observed=observed, interval=interval
+    )
     return [estimate], [tail_plot(sizes, {}), hill_plot(sizes, alpha, "predicted α")]
 
 

@@ -41,7 +41,11 @@ def drift_shift(scenario: Scenario) -> float:
     """κ: at ρ = 1 the normaliser grows fast enough to offset part of the drift."""
     if scenario.learning_rate.decay < 1:
         return 0.0
-    return (1 - 1 / scenario.noise.alpha) * (1 + scenario.batch.growth) / scenario.learning_rate.initial
+    return (
+        (1 - 1 / scenario.noise.alpha)
+        * (1 + scenario.batch.growth)
+        / scenario.learning_rate.initial
+    )
 
 
 def assumptions(scenario: Scenario) -> list[Assumption]:

@@ -52,7 +52,9 @@ def assumptions(scenario: Scenario) -> list[Assumption]:
         batch = np.inf if scenario.batch.growth else scenario.batch.at(1)
         q = float(scenario.problem.contraction(schedule.at(1), np.array(batch)))
         needed.append(
-            Assumption(condition="a contracting step, q < 1, at ρ = 0", numbers=f"q = {q:.4g}", holds=q < 1)
+            Assumption(
+                condition="a contracting step, q < 1, at ρ = 0", numbers=f"q = {q:.4g}", holds=q < 1
+            )
         )
     return needed
 
@@ -73,7 +75,9 @@ def envelope(scenario: Scenario, p: float) -> Floats:
         raise NotApplicable(f"moment_bound needs 1 < p < α, but p = {p:g} and α = {alpha:g}")
     THEOREM.require(scenario)
     if scenario.steps > MAX_ENVELOPE_STEPS:
-        raise InputError(f"the envelope has an entry per step, and stops at {MAX_ENVELOPE_STEPS:.0e}")
+        raise InputError(
+            f"the envelope has an entry per step, and stops at {MAX_ENVELOPE_STEPS:.0e}"
+        )
     return np.concatenate([bounds for _, bounds in envelope_pieces(scenario, p, [scenario.steps])])
 
 
@@ -103,7 +107,10 @@ def _probes(scenario: Scenario) -> list[Probe[Trial]]:
     ]
     if scenario.problem.has_exact_law:
         probes.append(
-            Probe("exact moment", lambda _: moment_probes.exact_moment(scenario, _last_bounds(scenario)))
+            Probe(
+                "exact moment",
+                lambda _: moment_probes.exact_moment(scenario, _last_bounds(scenario)),
+            )
         )
     if reason := _no_sharp_rate(scenario):
         probes.append(not_applicable("sharp exponent", reason))

@@ -16,7 +16,9 @@ def versions() -> dict[str, str]:
 @cache
 def code_digest() -> str:
     """Changes with any edit to this package, and with the libraries that it computes by."""
-    digest = hashlib.sha256(repr([versions()[name] for name in ("numpy", "scipy", "numba")]).encode())
+    digest = hashlib.sha256(
+        repr([versions()[name] for name in ("numpy", "scipy", "numba")]).encode()
+    )
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -230,10 +230,17 @@ class Results(Record):
         lines = []
         for scenario in self.scenarios:
             for section in scenario.sections:
-                lines.append(f"{scenario.name}: {section.title if section.checks else scenario.description}")
+                lines.append(
+                    f"{scenario.name}: {section.title if section.checks else scenario.description}"
+                )
                 width = max((len(check.name) for check in section.checks), default=0)
-                lines += [f"  {_shout(c.verdict):14}  {c.name:{width}}  {c}" for c in section.checks]
-                lines += [f"  {'estimate':14}  {estimate}" if section.checks else f"  {estimate}" for estimate in section.estimates]
+                lines += [
+                    f"  {_shout(c.verdict):14}  {c.name:{width}}  {c}" for c in section.checks
+                ]
+                lines += [
+                    f"  {'estimate':14}  {estimate}" if section.checks else f"  {estimate}"
+                    for estimate in section.estimates
+                ]
                 lines.append("")
         return lines
 

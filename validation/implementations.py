@@ -201,7 +201,9 @@ def _float32(run):
 def _in_place_with_summed_average(run):
     theta, total = run.start, np.zeros_like(run.start)
     for i in range(1, run.steps + 1):
-        theta -= run.learning_rate(i) * run.gradient(theta, run.draw(run.batch_size(i))).mean(axis=0)
+        theta -= run.learning_rate(i) * run.gradient(theta, run.draw(run.batch_size(i))).mean(
+            axis=0
+        )
         total += theta
         yield theta, total / i
 

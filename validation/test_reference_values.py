@@ -9,7 +9,10 @@ A2 = [[1, 0.4], [0.4, 2]]
 
 
 def case(noise, c, rho, r, *, b=1, **others):
-    schedules = {"learning_rate": {"initial": c, "decay": rho}, "batch": {"initial": b, "growth": r}}
+    schedules = {
+        "learning_rate": {"initial": c, "decay": rho},
+        "batch": {"initial": b, "growth": r},
+    }
     return Scenario(noise=noise, **schedules, **others)
 
 
@@ -32,7 +35,13 @@ CASES = {
     ),
     "C": (case(pareto(1.5), 1, 1, 0.5, start=[1]), [1]),
     "D": (
-        case({"kind": "student", "alpha": 1.5}, 0.4, 0.6, 0.5, problem={"kind": "regression", "hessian": A2}),
+        case(
+            {"kind": "student", "alpha": 1.5},
+            0.4,
+            0.6,
+            0.5,
+            problem={"kind": "regression", "hessian": A2},
+        ),
         [1, 0],
     ),
     "E": (case(pareto(1.8), 0.5, 0.6, 0), [1]),
@@ -89,7 +98,9 @@ def test_slowly_varying_normalisers():
     exact = iterate_limit.exact_law(scenario)
     pure_power = iterate_limit.limit_law(scenario.replace(noise=pareto(1.5)))
     assert isinstance(pure_power, Stable)
-    assert kolmogorov_distance(exact, iterate_limit.limit_law(scenario)) == pytest.approx(0.01, abs=5e-3)
+    assert kolmogorov_distance(exact, iterate_limit.limit_law(scenario)) == pytest.approx(
+        0.01, abs=5e-3
+    )
     assert kolmogorov_distance(exact, pure_power) == pytest.approx(0.29, abs=5e-3)
 
 

@@ -25,12 +25,20 @@ def compare(measure: Measurement, comparisons: Iterable[Comparison]) -> Finding:
 def kolmogorov_smirnov(sample: Floats, law: Law, where: str) -> Finding:
     test = ks_uniform(law.cdf(np.sort(sample)), numerical_error(law))
     typical = 0.8276 / np.sqrt(sample.size)  # the median of Kolmogorov's law
-    return Finding("KS distance", typical, test.statistic, test.pvalue, _located(sample, law, where, test.pvalue))
+    return Finding(
+        "KS distance",
+        typical,
+        test.statistic,
+        test.pvalue,
+        _located(sample, law, where, test.pvalue),
+    )
 
 
 def anderson_darling(sample: Floats, law: Law, where: str) -> Finding:
     test = ad_uniform(law.cdf(np.sort(sample)), numerical_error(law))
-    return Finding("A²", 1.0, test.statistic, test.pvalue, _located(sample, law, where, test.pvalue))
+    return Finding(
+        "A²", 1.0, test.statistic, test.pvalue, _located(sample, law, where, test.pvalue)
+    )
 
 
 def _located(sample: Floats, law: Law, where: str, pvalue: float) -> str:

@@ -23,7 +23,9 @@ _MOST_AXES = 10
 
 def directions(dimension: int) -> list[Direction]:
     """The axes, then two that mix them: dependence between coordinates shows only there."""
-    axes = np.eye(dimension)[np.unique(np.linspace(0, dimension - 1, _MOST_AXES).round().astype(int))]
+    axes = np.eye(dimension)[
+        np.unique(np.linspace(0, dimension - 1, _MOST_AXES).round().astype(int))
+    ]
     mixed = np.array([np.ones(dimension), (-1.0) ** np.arange(dimension)]) / math.sqrt(dimension)
     return [tuple(u.tolist()) for u in (axes if dimension == 1 else [*axes, *mixed])]
 
@@ -104,7 +106,9 @@ class Claim:
         finite_horizon_law(self.scenario, self.response, direction, 1000, linearised)
         u = tuple(self.scenario.direction(direction).tolist())
         close = None
-        for far in [10**k for k in range(15, 6, -1)] + [round(10 ** (k / 2)) for k in range(12, -1, -1)]:
+        for far in [10**k for k in range(15, 6, -1)] + [
+            round(10 ** (k / 2)) for k in range(12, -1, -1)
+        ]:
             if self.distance(u, far) > distance:
                 break
             close = far
@@ -118,7 +122,11 @@ class Claim:
         return {
             "exponent": self.exponent,
             "limit_laws": [
-                {"direction": list(u), **vars(self.limit_law(u, steps)), "distance": self.distance(u, steps)}
+                {
+                    "direction": list(u),
+                    **vars(self.limit_law(u, steps)),
+                    "distance": self.distance(u, steps),
+                }
                 for u in self.directions
             ],
             "steps_until_0.01": self.steps_until(0.01, None, linearised=True),

@@ -49,7 +49,9 @@ def _fit(sample: bytes) -> StableFit:
     return fit_stable(np.frombuffer(sample))
 
 
-def tail_estimates(sample: Floats, exact: Law, alpha: float, limit: Stable | None) -> list[Estimate]:
+def tail_estimates(
+    sample: Floats, exact: Law, alpha: float, limit: Stable | None
+) -> list[Estimate]:
     k, hill = against_law.hill_size(sample.size), against_law.hill(sample, exact, "")
     estimates = [
         Estimate(

@@ -17,7 +17,9 @@ Role = Literal["observed", "predicted", "limit", "other", "band"]
 STEPS = Axis(label="steps N", scale="log")
 
 
-def series(label: str, role: Role, x: ArrayLike, y: ArrayLike, upper: ArrayLike | None = None) -> Series:
+def series(
+    label: str, role: Role, x: ArrayLike, y: ArrayLike, upper: ArrayLike | None = None
+) -> Series:
     def rounded(values: ArrayLike) -> list[float]:
         return [float(f"{value:.5g}") for value in np.broadcast_to(values, np.shape(x)).tolist()]
 
@@ -40,7 +42,9 @@ def quantile_plot(sample: Floats, law: Law, name: str, limit: Law | None = None)
         return np.asarray((values - centre) / (high - low))
 
     x, error = reduced(law.ppf(levels)), 0.025 / ranks.size
-    band = [reduced(law.ppf(special.betaincinv(ranks, n + 1 - ranks, q))) for q in (error, 1 - error)]
+    band = [
+        reduced(law.ppf(special.betaincinv(ranks, n + 1 - ranks, q))) for q in (error, 1 - error)
+    ]
     lines = [
         series("95% band", "band", x, *band),
         series(name, "predicted", x, x),

@@ -74,7 +74,9 @@ def judge(
                 finding = replace(finding, verdict=Verdict.INCONCLUSIVE, detail=detail)
             fields = {key: value for key, value in vars(finding).items() if key != "retry"}
             checks[index] = Check(name=probes[index].name, stages=stage.number, **fields)
-        unsettled = [i for i in pending if findings[i].retry and checks[i].verdict != Verdict.PASSED]
+        unsettled = [
+            i for i in pending if findings[i].retry and checks[i].verdict != Verdict.PASSED
+        ]
         pending = sorted({*suspects, *unsettled})
         if not pending or any(check.verdict is Verdict.FAILED for check in checks.values()):
             break

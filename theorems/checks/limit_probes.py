@@ -47,7 +47,9 @@ def limit_probes(claim: Claim) -> list[Probe[Trial]]:
     probes += [
         Probe("Hill", partial(_against_exact_law, claim, against_law.hill, last)),
         Probe("tail counts", partial(_against_exact_law, claim, against_law.tail_counts, last)),
-        Probe("rate", partial(_rate, claim)) if scenario.steps > 1 else not_applicable("rate", ONE_STEP),
+        Probe("rate", partial(_rate, claim))
+        if scenario.steps > 1
+        else not_applicable("rate", ONE_STEP),
         Probe("convergence", lambda _: _convergence(claim)),
         Probe("equivalence", partial(_equivalence, claim)),
     ]
@@ -124,7 +126,9 @@ def _equivalence(claim: Claim, trial: Trial) -> Finding:
     radius = dkw_radius(n, EQUIVALENCE_ERROR)
     shown = observed + radius <= margin
     detail = f"with the sampling radius {radius:.3f}, {'within' if shown else 'not shown within'} {margin:g}"
-    reachable = predicted + dkw_radius(RETEST_SIZE * scenario.replicates, EQUIVALENCE_ERROR) < margin
+    reachable = (
+        predicted + dkw_radius(RETEST_SIZE * scenario.replicates, EQUIVALENCE_ERROR) < margin
+    )
     if not shown and predicted < margin and not reachable:
         needed = math.log(2 / EQUIVALENCE_ERROR) / 2 / (margin - predicted) ** 2
         detail += f"; about {needed:.1g} replicates would settle it"

@@ -77,11 +77,15 @@ def sharp_exponent(claim: Claim, trial: Trial) -> Finding:
     scenario = claim.scenario
     found = noise_level_slopes(claim, trial.paths(scenario))
     values = "slope in log(γ/b)", found.predicted, found.observed
-    detail = f"it tends to 1 − 1/α = {1 - 1 / scenario.noise.alpha:.4g}, which beats the bound's 1 − 1/p"
+    detail = (
+        f"it tends to 1 − 1/α = {1 - 1 / scenario.noise.alpha:.4g}, which beats the bound's 1 − 1/p"
+    )
     if scenario.problem.has_exact_law:
         return Finding(*values, found.pvalue(), detail)
     shown = found.equivalence_pvalue(SLOPE_MARGIN) <= EQUIVALENCE_ERROR
-    detail += f"; {'within' if shown else 'more steps or replicates would show it within'} {SLOPE_MARGIN}"
+    detail += (
+        f"; {'within' if shown else 'more steps or replicates would show it within'} {SLOPE_MARGIN}"
+    )
     stated = scenario.expect.near_limit
     verdict = Verdict.PASSED if shown else Verdict.INCONCLUSIVE
     return Finding(*values, found.pvalue(SLOPE_MARGIN) if stated else None, detail, verdict, stated)

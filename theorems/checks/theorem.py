@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from theorems.arrays import Seed
+from theorems.blas import one_blas_thread
 from theorems.checks.judging import Probe, judge, not_applicable
 from theorems.checks.trial import Sampler, Trial, own_sampler
 from theorems.errors import NotApplicable
@@ -72,6 +73,7 @@ def require_runnable(scenario: Scenario) -> None:
     require_room(scenario, RETEST_SIZE * arrays * scenario.replicates * scenario.dimension)
 
 
+@one_blas_thread()
 def run_theorems(
     theorems: Sequence[Theorem],
     scenario: Scenario,

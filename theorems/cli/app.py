@@ -21,7 +21,10 @@ app = typer.Typer(
 
 Seed = Annotated[int | None, typer.Option(help="Repeats an earlier run. Default: a fresh one.")]
 Level = Annotated[float, typer.Option(help="The most probability of failing correct code.")]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write results.json, report.html and summary.md here.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Write results.json, report.html and summary.md here."),
+]
 Pdf = Annotated[bool, typer.Option("--pdf", help="Also write each figure as a PDF.")]
 Csv = Annotated[bool, typer.Option("--csv", help="Also write the checks as CSV.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every check.")]
@@ -31,14 +34,19 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 @app.command()
 def validate(
     scenarios: Annotated[
-        list[str] | None, typer.Argument(help="TOML files or built-in names. Default: the profile's.")
+        list[str] | None,
+        typer.Argument(help="TOML files or built-in names. Default: the profile's."),
     ] = None,
     profile: Annotated[str, typer.Option(help="quick or full.")] = "quick",
     seed: Seed = None,
     level: Level = 1e-6,
     workers: Annotated[int | None, typer.Option(help="Threads. Default: one per core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
-    sgd: Annotated[str | None, typer.Option(metavar="FILE.py:FUNCTION", help="Run your SGD in place of ours.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    sgd: Annotated[
+        str | None, typer.Option(metavar="FILE.py:FUNCTION", help="Run your SGD in place of ours.")
+    ] = None,
     out: Out = None,
     pdf: Pdf = False,
     csv: Csv = False,
@@ -73,7 +81,8 @@ def validate(
 
 @app.command()
 def predict(
-    scenario: Annotated[str, typer.Argument(help="A TOML file or a built-in name.")], as_json: Json = False
+    scenario: Annotated[str, typer.Argument(help="A TOML file or a built-in name.")],
+    as_json: Json = False,
 ) -> None:
     """Say which theorems apply and what they predict, with no simulation."""
     from theorems.cli.prediction import prediction_text
@@ -86,14 +95,19 @@ def predict(
 
 @app.command()
 def gate(
-    target: Annotated[str | None, typer.Argument(metavar="[FILE.py:FUNCTION]", help="Your SGD.")] = None,
+    target: Annotated[
+        str | None, typer.Argument(metavar="[FILE.py:FUNCTION]", help="Your SGD.")
+    ] = None,
     command: Annotated[str | None, typer.Option(help="Gate this program instead.")] = None,
     timeout: Annotated[float, typer.Option(help="Seconds allowed for each run of --command.")] = 60,
     capabilities: Annotated[
-        str | None, typer.Option(metavar="JSON", help='Declared limits, such as \'{"max_batch": 32}\'.')
+        str | None,
+        typer.Option(metavar="JSON", help="Declared limits, such as '{\"max_batch\": 32}'."),
     ] = None,
     replay: Annotated[bool, typer.Option(help="Recompute each step on the same samples.")] = True,
-    replicates: Annotated[int | None, typer.Option(help="In the largest scenario. Default: 2000.")] = None,
+    replicates: Annotated[
+        int | None, typer.Option(help="In the largest scenario. Default: 2000.")
+    ] = None,
     seed: Seed = None,
     level: Level = 1e-6,
     out: Out = None,
@@ -109,17 +123,28 @@ def gate(
 
     if (target is None) == (command is None):
         raise InputError("give either FILE.py:FUNCTION or --command")
-    output, declared = Output(out, pdf, csv), Capabilities.from_json(capabilities) if capabilities else None
+    output, declared = (
+        Output(out, pdf, csv),
+        Capabilities.from_json(capabilities) if capabilities else None,
+    )
     if command is None:
         implementation, words = load_implementation(str(target)), [str(target)]
     else:
         implementation = Command(command, timeout, declared or Capabilities())
         words = ["--command", command]
     results = gating.gate(
-        implementation, seed, replay=replay, level=level, replicates=replicates, capabilities=declared
+        implementation,
+        seed,
+        replay=replay,
+        level=level,
+        replicates=replicates,
+        capabilities=declared,
     )
     options = {"capabilities": capabilities, "replicates": replicates, "seed": results.seed}
-    options |= {"level": None if level == 1e-6 else level, "timeout": None if timeout == 60 else timeout}
+    options |= {
+        "level": None if level == 1e-6 else level,
+        "timeout": None if timeout == 60 else timeout,
+    }
     repeat = _command_line(["gate", *words, *([] if replay else ["--no-replay"])], options)
     results = results.model_copy(update={"command": repeat})
     output.show(results, results.summary(every_check=verbose))
@@ -130,8 +155,12 @@ def gate(
 def tail(
     file: Annotated[Path, typer.Argument(help="CSV, TSV, plain columns or .npy.")],
     column: Annotated[str | None, typer.Option(help="Its name, or its number from 1.")] = None,
-    k: Annotated[int | None, typer.Option("--k", help="Largest values for Hill. Default: from the data.")] = None,
-    decimal: Annotated[str | None, typer.Option(help="The decimal mark, if the file leaves it open.")] = None,
+    k: Annotated[
+        int | None, typer.Option("--k", help="Largest values for Hill. Default: from the data.")
+    ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(help="The decimal mark, if the file leaves it open.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="For the bootstrap.")] = 0,
     as_json: Json = False,
     out: Out = None,
@@ -147,21 +176,29 @@ def tail(
     try:
         analysis = analyse_tail(data.values, k, seed)
     except InputError as error:
-        raise InputError(f"{file}: {error}" + (f" (skipped: {skipped})" if skipped else "")) from None
-    text = json.dumps({"column": data.name, "skipped": data.skipped, **analysis.as_dict()}, indent=2)
+        raise InputError(
+            f"{file}: {error}" + (f" (skipped: {skipped})" if skipped else "")
+        ) from None
+    text = json.dumps(
+        {"column": data.name, "skipped": data.skipped, **analysis.as_dict()}, indent=2
+    )
     if as_json and not out:
         typer.echo(text)
         return
     options = {"column": column, "k": k, "decimal": decimal, "seed": seed}
     repeat = _command_line(["tail", str(file)], options)
-    results = analysis.results(f"{file.name}, {data.name}", repeat, skipped and f"skipped: {skipped}")
+    results = analysis.results(
+        f"{file.name}, {data.name}", repeat, skipped and f"skipped: {skipped}"
+    )
     output.show(results, text if as_json else str(results))
 
 
 @app.command()
 def report(
     results: Annotated[Path, typer.Argument(help="A results.json.")],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the file's folder.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: the file's folder.")
+    ] = None,
     pdf: Pdf = False,
     csv: Csv = False,
 ) -> None:
@@ -176,7 +213,12 @@ def report(
 
 
 def _command_line(words: list[str], options: dict[str, object]) -> str:
-    flags = [word for key, value in options.items() if value is not None for word in (f"--{key}", str(value))]
+    flags = [
+        word
+        for key, value in options.items()
+        if value is not None
+        for word in (f"--{key}", str(value))
+    ]
     return shlex.join(["sgd-theorems", *words, *flags])
 
 

@@ -8,8 +8,15 @@ from theorems.results import number, printable
 def prediction_text(prediction: dict[str, Any]) -> str:
     lines = [f"{prediction['scenario']}, after N = {prediction['steps']:,} steps"]
     for name, entry in prediction["theorems"].items():
-        lines.append(f"\n{name}: " + ("applies" if entry["applies"] else f"not applicable: {entry['reason']}"))
-        lines += [f"  {key} = {value:.6g}" for key, value in entry.items() if isinstance(value, float) and key != "exponent"]
+        lines.append(
+            f"\n{name}: "
+            + ("applies" if entry["applies"] else f"not applicable: {entry['reason']}")
+        )
+        lines += [
+            f"  {key} = {value:.6g}"
+            for key, value in entry.items()
+            if isinstance(value, float) and key != "exponent"
+        ]
         lines += map(_moment, entry.get("moments", []))
         if "limit_laws" in entry:
             lines += _limits(entry)
@@ -20,7 +27,9 @@ def _moment(moment: dict[str, Any]) -> str:
     text = f"  p = {number(moment['p'])}: E|error|^p = O((γ/b)^{number(moment['bound_exponent'])})"
     if moment["sharp_exponent"] is not None:
         text += f", sharp exponent {number(moment['sharp_exponent'])}"
-    return text if moment["envelope"] is None else f"{text}, at most {number(moment['envelope'])} at N"
+    return (
+        text if moment["envelope"] is None else f"{text}, at most {number(moment['envelope'])} at N"
+    )
 
 
 def _limits(entry: dict[str, Any]) -> list[str]:

@@ -45,11 +45,18 @@ def progress_bar() -> Iterator[Progress | None]:
     from rich import console, progress
 
     name = progress.TextColumn("{task.description}", markup=False)
-    columns = name, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
+    columns = (
+        name,
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task("starting", total=None)
 
         def update(scenario: str, done: int, total: int) -> None:
-            (bar.update if done else bar.reset)(task, description=printable(scenario), completed=done, total=total)
+            (bar.update if done else bar.reset)(
+                task, description=printable(scenario), completed=done, total=total
+            )
 
         yield update

@@ -87,8 +87,12 @@ class Capabilities(Settings):
                 "hessian": np.array(problem["hessian"])[:d, :d],
                 "minimizer": scenario.problem.optimum[:d] * shrink,
             }
-        batch = scenario.batch if self.growing_batches else scenario.batch.replace(
-            initial=float(scenario.batch.at(scenario.steps // 4 + 1)), growth=0
+        batch = (
+            scenario.batch
+            if self.growing_batches
+            else scenario.batch.replace(
+                initial=float(scenario.batch.at(scenario.steps // 4 + 1)), growth=0
+            )
         )
         if self.max_batch and batch.at(scenario.steps) > self.max_batch:
             initial = min(batch.initial, self.max_batch)

@@ -76,7 +76,9 @@ def gather(
     seed: int,
     stage: Stage,
 ) -> Evidence:
-    size = int(np.clip(scenario.replicates * _TAPE_VALUES / draws_needed(scenario), 1, scenario.replicates))
+    size = int(
+        np.clip(scenario.replicates * _TAPE_VALUES / draws_needed(scenario), 1, scenario.replicates)
+    )
     sized = scenario.model_copy(update={"replicates": scenario.replicates * stage.size_factor})
     visible = capabilities.shows_every_iterate
     traces: list[Trace] = []
@@ -84,10 +86,16 @@ def gather(
     for block in split(sized, default_checkpoints(scenario.steps), False, seed, stage.number, size):
         trace = record(implementation, block, capabilities)
         # With hidden iterates the tolerance must be carried along, which needs additive noise.
-        if replay and stage.number == 1 and (visible or isinstance(scenario.problem, AdditiveProblem)):
+        if (
+            replay
+            and stage.number == 1
+            and (visible or isinstance(scenario.problem, AdditiveProblem))
+        ):
             replays.setdefault("replay", []).append(replay_steps(trace, capabilities.average_from))
         if visible and trace.averages is not None and capabilities.average_from <= scenario.steps:
-            replays.setdefault("averaging", []).append(replay_average(trace, capabilities.average_from))
+            replays.setdefault("averaging", []).append(
+                replay_average(trace, capabilities.average_from)
+            )
         traces.append(replace(trace, samples=np.empty(0)) if traces else trace)
     iterates, averages = (
         join([[None] if part is None else list(part) for part in parts])
@@ -116,7 +124,11 @@ def probes(first: Evidence) -> dict[str, list[Probe[Evidence]]]:
             if outputs is not None and exact_steps(scenario, start)
         ],
     }
-    if has_innovations(scenario) and first.iterates is not None and len(first.steps) == scenario.steps:
+    if (
+        has_innovations(scenario)
+        and first.iterates is not None
+        and len(first.steps) == scenario.steps
+    ):
         pooled = {**tests, "tail counts": against_law.tail_counts}
         found["innovations"] = [
             *(Probe(name, partial(_pooled, measure)) for name, measure in pooled.items()),
@@ -129,7 +141,9 @@ def probes(first: Evidence) -> dict[str, list[Probe[Evidence]]]:
                 Probe("state", lambda e: e.innovations.against_state()),
             ]
         if scenario.dimension > 1:
-            found["independence"].append(Probe("coordinates", lambda e: e.innovations.across_coordinates()))
+            found["independence"].append(
+                Probe("coordinates", lambda e: e.innovations.across_coordinates())
+            )
     return {name: each for name, each in found.items() if each}
 
 
@@ -137,7 +151,9 @@ def _replayed(name: str, evidence: Evidence) -> Finding:
     return evidence.replays[name]
 
 
-def _at_checkpoints(measure: against_law.Measurement, averaged: bool, evidence: Evidence) -> Finding:
+def _at_checkpoints(
+    measure: against_law.Measurement, averaged: bool, evidence: Evidence
+) -> Finding:
     return against_law.compare(measure, evidence.comparisons(averaged))
 
 

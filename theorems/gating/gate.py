@@ -5,6 +5,7 @@ from functools import partial
 from os import PathLike
 
 from theorems.arrays import Seed
+from theorems.blas import one_blas_thread
 from theorems.checks import figures
 from theorems.checks.judging import judge
 from theorems.checks.theorem import LEVEL, scenario_result
@@ -34,6 +35,7 @@ _STATEMENTS = {
 }
 
 
+@one_blas_thread()
 def gate(
     implementation: Implementation,
     rng: Seed = None,
@@ -94,14 +96,18 @@ def broken_section(error: BrokenImplementation) -> Section:
 
 
 def _fit_scenarios(
-    given: Sequence[Scenario | str | PathLike[str]] | None, replicates: int | None, declared: Capabilities
+    given: Sequence[Scenario | str | PathLike[str]] | None,
+    replicates: int | None,
+    declared: Capabilities,
 ) -> list[Scenario]:
     scenarios = list(GATE_SCENARIOS) if given is None else as_scenarios(given)
     if replicates is not None:
         if replicates < 100:
             raise InputError(f"replicates must be at least 100, not {replicates}")
         factor = replicates / max(each.replicates for each in scenarios)
-        scenarios = [s.replace(replicates=max(100, round(s.replicates * factor))) for s in scenarios]
+        scenarios = [
+            s.replace(replicates=max(100, round(s.replicates * factor))) for s in scenarios
+        ]
     fitted = [each for each in map(declared.adapt, scenarios) if each]
     for scenario in fitted:
         require_testable(scenario)
@@ -122,7 +128,9 @@ def _judge_scenario(
     first = evidence_at(next(stages(level)))
     plan = probes(first)
     flat = [probe for each in plan.values() for probe in each]
-    checks = iter(judge(flat, lambda stage: first if stage.number == 1 else evidence_at(stage), level))
+    checks = iter(
+        judge(flat, lambda stage: first if stage.number == 1 else evidence_at(stage), level)
+    )
     sections = [
         Section(
             name=name,
@@ -138,8 +146,15 @@ def _judge_scenario(
 
 def _figures(section: str, evidence: Evidence) -> list[Figure]:
     if section == "innovations":
-        sample, law, name = evidence.innovations.values.ravel(), evidence.innovations.law, "noise law"
-        return [figures.quantile_plot(sample, law, name), figures.ecdf_difference(sample, law, name)]
+        sample, law, name = (
+            evidence.innovations.values.ravel(),
+            evidence.innovations.law,
+            "noise law",
+        )
+        return [
+            figures.quantile_plot(sample, law, name),
+            figures.ecdf_difference(sample, law, name),
+        ]
     if section == "checkpoints":
         *_, (errors, exact, where) = evidence.comparisons(averaged=evidence.iterates is None)
         plot = figures.ecdf_difference(errors, exact, "exact law")

@@ -108,7 +108,10 @@ class Innovations:
         )
 
     def _known_signs(self) -> Iterator[tuple[str, Floats]]:
-        for name, state in (("the error", self.errors[1:]), ("the last move", np.diff(self.errors, axis=0))):
+        for name, state in (
+            ("the error", self.errors[1:]),
+            ("the last move", np.diff(self.errors, axis=0)),
+        ):
             signs, sizes = _signs(state > 0), np.abs(state)
             yield f"that of {name}", signs
             # Each step's own threshold, so that it is known before that step's noise is drawn.
@@ -120,7 +123,9 @@ def _signs(positive: Floats) -> Floats:
     return 2 * positive.astype(np.float32) - 1
 
 
-def _fairness(sums: Floats, trials: Floats | int, quantity: str, where: Callable[[int], str]) -> Finding:
+def _fairness(
+    sums: Floats, trials: Floats | int, quantity: str, where: Callable[[int], str]
+) -> Finding:
     """The least likely of several sums of fair signs."""
     counts = np.broadcast_to(trials, sums.shape)
     pvalues = binomial_pvalues((sums + counts) / 2, counts, 0.5)

@@ -124,7 +124,9 @@ def _guarded(call: Callable[[], Any], when: str) -> Any:
     except (BrokenImplementation, InputError):
         raise
     except (Exception, SystemExit) as error:
-        raise BrokenImplementation(f"it raised an exception {when}\n{user_traceback(error)}") from error
+        raise BrokenImplementation(
+            f"it raised an exception {when}\n{user_traceback(error)}"
+        ) from error
 
 
 def user_traceback(error: BaseException) -> str:

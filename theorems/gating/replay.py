@@ -51,7 +51,10 @@ def _step_residuals(trace: Trace, average_from: int) -> Iterator[Residual]:
             shrink = problem.contraction(np.array(rate), np.array(len(samples)))
             tolerance = doubt = shrink * doubt + np.linalg.norm(tolerance, axis=1, keepdims=True)
             if (count := step - average_from + 1) > 0:
-                total, total_doubt = total + theta, total_doubt + doubt + rounding(count, np.abs(theta))
+                total, total_doubt = (
+                    total + theta,
+                    total_doubt + doubt + rounding(count, np.abs(theta)),
+                )
                 if trace.averages is not None and step in rows:
                     slack = total_doubt / count + rounding(count, np.abs(total) / count)
                     yield step, "average", trace.averages[rows[step]], total / count, slack

@@ -19,7 +19,9 @@ def user_sampler(implementation: Implementation) -> Sampler:
     """Its blocks are never stored: no digest can vouch for the user's code."""
     declared = Capabilities.of(implementation)
     if not declared.shows_every_iterate:
-        raise InputError("the theorem suite needs every iterate; use the gate for this implementation")
+        raise InputError(
+            "the theorem suite needs every iterate; use the gate for this implementation"
+        )
     size = min(_CALL_SIZE, declared.max_replicates or _CALL_SIZE)
 
     def sample(scenario: Scenario, seed: int, stage: int, linearised: bool) -> Paths:
@@ -40,5 +42,7 @@ def _records(implementation: Implementation, declared: Capabilities, block: Bloc
         total += iterate
         if step in block.checkpoints:
             mean = total / step if average is None or declared.average_from > 1 else average
-            records[0, block.checkpoints.index(step)] = np.array([iterate, mean]) - scenario.problem.optimum
+            records[0, block.checkpoints.index(step)] = (
+                np.array([iterate, mean]) - scenario.problem.optimum
+            )
     return records

@@ -22,9 +22,13 @@ def _chi_square_rule(freedom: int, power: float, kink: float = 0) -> tuple[Float
         return np.zeros(1), np.zeros(1)
     low = math.log(2 * special.gammaincinv(freedom / 2, 1e-13))
     high = math.log(2 * special.gammainccinv(freedom / 2 + power, 1e-15))
-    cuts = np.unique(np.clip(np.log([freedom / 20, kink or freedom]), low, high).tolist() + [low, high])
+    cuts = np.unique(
+        np.clip(np.log([freedom / 20, kink or freedom]), low, high).tolist() + [low, high]
+    )
     logs = (cuts[:-1, None] + np.diff(cuts)[:, None] * _NODES).ravel()
-    weights = np.log(np.outer(np.diff(cuts), _WEIGHTS).ravel()) + (freedom * logs - np.exp(logs)) / 2
+    weights = (
+        np.log(np.outer(np.diff(cuts), _WEIGHTS).ravel()) + (freedom * logs - np.exp(logs)) / 2
+    )
     return np.exp(logs), weights - special.logsumexp(weights)
 
 

@@ -47,7 +47,9 @@ def render_html(results: Results) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str and not value.isprintable() else value,
+        finalize=lambda value: (
+            printable(value) if type(value) is str and not value.isprintable() else value
+        ),
     )
     with canvas() as sheet:
         environment.filters.update(

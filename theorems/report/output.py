@@ -35,7 +35,9 @@ def load_results(path: str | PathLike[str]) -> Results:
         if not isinstance(version, int):
             raise InputError("not a results file: it has no format number")
         if version > FORMAT:
-            raise InputError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade sgd-theorems")
+            raise InputError(
+                f"it has format {version}, and this version reads up to {FORMAT}; upgrade sgd-theorems"
+            )
         return Results.model_validate_json(text)
     except OSError as error:
         problem = error.strerror
@@ -85,6 +87,8 @@ def _pdf_figures(results: Results) -> dict[str, bytes]:
     ]
     with canvas() as sheet:
         return {
-            f"figures/{number:03}-{re.sub('[^a-z0-9]+', '-', name.lower())}.pdf": sheet.render(plot, "pdf")
+            f"figures/{number:03}-{re.sub('[^a-z0-9]+', '-', name.lower())}.pdf": sheet.render(
+                plot, "pdf"
+            )
             for number, (name, plot) in enumerate(named, start=1)
         }

@@ -15,7 +15,13 @@ from theorems.results import Figure, Series, printable
 
 # Okabe–Ito colours; the roles also differ by marker or dash.
 _STYLES: dict[str, dict[str, Any]] = {
-    "observed": {"color": "#D55E00", "marker": "o", "markersize": 3.2, "linestyle": "", "zorder": 3},
+    "observed": {
+        "color": "#D55E00",
+        "marker": "o",
+        "markersize": 3.2,
+        "linestyle": "",
+        "zorder": 3,
+    },
     "predicted": {"color": "#0072B2", "linewidth": 1.4},
     "limit": {"color": "#222222", "linewidth": 1.1, "linestyle": "--"},
     "other": {"color": "#009E73", "linewidth": 1.4, "linestyle": ":"},
@@ -30,7 +36,10 @@ _SETTINGS: Any = {
     "axes.spines.right": False,
     "text.parse_math": False,  # labels may hold users' names
 }
-_NO_DATES = {"svg": {"Date": None, "Creator": None, "Type": None, "Format": None}, "pdf": {"CreationDate": None}}
+_NO_DATES = {
+    "svg": {"Date": None, "Creator": None, "Type": None, "Format": None},
+    "pdf": {"CreationDate": None},
+}
 
 
 class Canvas:
@@ -51,7 +60,11 @@ class Canvas:
             if each.role == "band":
                 axes.fill_between(x, rows[0], rows[-1], color=_BAND, linewidth=0, label=label)
             else:
-                joined = {"marker": "", "linestyle": "-"} if len(x) > 60 and each.role == "observed" else {}
+                joined = (
+                    {"marker": "", "linestyle": "-"}
+                    if len(x) > 60 and each.role == "observed"
+                    else {}
+                )
                 axes.plot(x, rows[0], label=label, **(_STYLES[each.role] | joined))
             xs.append(x)
             # A band or a limit that runs off to infinity must not flatten the data.
@@ -82,7 +95,10 @@ def _drawable(series: Series, plot: Figure) -> list[Any]:
     rows = [(series.x, plot.x), (series.y, plot.y)]
     rows += [] if series.upper is None else [(series.upper, plot.y)]
     arrays = [(np.array(values, dtype=float), axis.scale) for values, axis in rows]
-    return [np.where((np.abs(a) < 1e200) & ((a > 1e-200) | (scale != "log")), a, np.nan) for a, scale in arrays]
+    return [
+        np.where((np.abs(a) < 1e200) & ((a > 1e-200) | (scale != "log")), a, np.nan)
+        for a, scale in arrays
+    ]
 
 
 def _ceiling(plot: Figure) -> float:
@@ -91,7 +107,9 @@ def _ceiling(plot: Figure) -> float:
 
 
 def _limits(values: Any, scale: str) -> tuple[float, float]:
-    forward, back = {"log": (np.log, np.exp), "asinh": (np.arcsinh, np.sinh)}.get(scale, (np.asarray,) * 2)
+    forward, back = {"log": (np.log, np.exp), "asinh": (np.arcsinh, np.sinh)}.get(
+        scale, (np.asarray,) * 2
+    )
     positions = forward(values[np.isfinite(values)])
     low, high = (positions.min(), positions.max()) if positions.size else (0, 1)
     pad = 0.05 * (high - low) or 0.1 * max(abs(low), 1)
@@ -122,7 +140,12 @@ def _tick_label(value: float, _: object) -> str:
 def formula(tex: str) -> bytes:
     """An SVG of outlines, so that it needs no font and no network."""
     content = io.BytesIO()
-    style: Any = {"mathtext.fontset": "cm", "font.size": 14, "svg.fonttype": "path", "text.parse_math": True}
+    style: Any = {
+        "mathtext.fontset": "cm",
+        "font.size": 14,
+        "svg.fonttype": "path",
+        "text.parse_math": True,
+    }
     with matplotlib.rc_context(style):
         width, height, depth, *_ = mathtext.MathTextParser("path").parse(f"${tex}$", dpi=72)
         sheet = figure.Figure(figsize=((width + 4) / 72, (height + 4) / 72))

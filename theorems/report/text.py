@@ -24,7 +24,9 @@ def _row(cells: list[str]) -> str:
 
 def render_markdown(results: Results) -> str:
     if results.kind == "tail":
-        estimates = [e for each in results.scenarios for part in each.sections for e in part.estimates]
+        estimates = [
+            e for each in results.scenarios for part in each.sections for e in part.estimates
+        ]
         lines = ["## sgd-theorems tail", "", _code(results.conclusion), ""]
         lines += [f"- {_code(str(estimate))}" for estimate in estimates]
     else:

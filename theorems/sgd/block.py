@@ -42,7 +42,10 @@ class Block:
         recursions = [Recursion(each, scenario.initial_error, self.replicates) for each in problems]
         records = np.empty(self.shape)
         for steps in step_ranges(self.checkpoints):
-            rates, batches = scenario.learning_rate.at(steps), scenario.batch.at(steps).astype(np.int64)
+            rates, batches = (
+                scenario.learning_rate.at(steps),
+                scenario.batch.at(steps).astype(np.int64),
+            )
             for recursion in recursions:
                 recursion.schedule(rates, batches)
             remaining = int(batches.sum())

@@ -7,8 +7,6 @@ of zero, and the sf from zero on. Beyond the table's edges the tail series takes
 import math
 import sys
 
-import numpy as np
-
 from theorems.arrays import Floats
 from theorems.compiled import compiled
 
@@ -36,7 +34,13 @@ def _beyond(z: float, row: int, alpha: float, series: Floats) -> float:
 
 @compiled
 def fill_logs(
-    points: Floats, out: Floats, row: int, alpha: float, edges: Floats, pieces: Floats, series: Floats
+    points: Floats,
+    out: Floats,
+    row: int,
+    alpha: float,
+    edges: Floats,
+    pieces: Floats,
+    series: Floats,
 ) -> None:
     for i in range(points.size):
         z = points[i]

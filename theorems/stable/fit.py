@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import optimize
 
 from theorems.arrays import Floats
+from theorems.blas import one_blas_thread
 from theorems.errors import InputError
 from theorems.stable.law import Stable
 from theorems.stable.samples import as_sample
@@ -45,6 +46,7 @@ class StableFit:
         return ", ".join(parts)
 
 
+@one_blas_thread()
 def fit_stable(x: ArrayLike, *, start: Stable | None = None) -> StableFit:
     """Fit S1(α, β, scale, loc), with 1.02 ≤ α ≤ 2. The result does not depend on the units."""
     data = as_sample(x, at_least=20)
@@ -67,9 +69,12 @@ def fit_stable(x: ArrayLike, *, start: Stable | None = None) -> StableFit:
     # Stop within a hundredth of a standard error.
     options = {"ftol": 1e-4 / z.size, "gtol": 1e-2 / math.sqrt(z.size), "maxiter": 200}
     bounds = _BOUNDS / _UNITS[:, None]
-    point = _UNITS * optimize.minimize(
-        objective, guess / _UNITS, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    ).x
+    point = (
+        _UNITS
+        * optimize.minimize(
+            objective, guess / _UNITS, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
+    )
     logs, scores = _scores(point, z)
     at_edge = tuple(name for k, name in enumerate(["alpha", "beta"]) if point[k] in _BOUNDS[k])
     gaussian = point[0] == _BOUNDS[0][1]

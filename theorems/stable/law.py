@@ -86,7 +86,7 @@ class Stable:
         return self._quantile(1 - above, above)
 
     def rvs(self, size: int | tuple[int, ...] = (), rng: Seed = None) -> Floats:
-        draws = _sampler(self.alpha, self.beta)(np.random.default_rng(rng), size)
+        draws = _sampler(self.alpha, self.beta)(np.random.default_rng(rng).random(size))
         if self.scale != 1 or self.loc:
             draws *= self.scale
             draws += self.loc
@@ -121,7 +121,9 @@ class Stable:
         z = np.where(below == 0, -np.inf, np.where(above == 0, np.inf, np.nan))
         inside = (below > 0) & (above > 0)
         with np.errstate(over="ignore"):
-            z[inside] = self._standard.quantile(np.asarray(below)[inside], np.asarray(above)[inside])
+            z[inside] = self._standard.quantile(
+                np.asarray(below)[inside], np.asarray(above)[inside]
+            )
             return _unwrap(z * self._unit + self.loc)
 
 

@@ -24,7 +24,7 @@ def _transform(uniforms: Floats, table: Floats) -> None:
     for i in range(uniforms.size):
         u = uniforms[i]
         # Half a unit of the generator's grid keeps the probability off zero.
-        bits = np.float64(min(u + _SMALLEST, (1 - u) - _SMALLEST)).view(np.int64)
+        bits = np.float64(min(u + _SMALLEST, abs((1 - u) - _SMALLEST))).view(np.int64)
         row = np.uint64((bits >> _BIN_BITS) - _FIRST_BIN + _BINS * (u >= 0.5))
         x = (bits & (2**_BIN_BITS - 1)) * 2.0 ** (1 - _BIN_BITS) - 1
         value = table[row, _DEGREE]
@@ -40,7 +40,7 @@ class QuantileSampler:
         values = np.concatenate([ppf(probabilities), isf(probabilities)])
         self._table = values @ np.linalg.inv(np.vander(_NODES, increasing=True)).T
 
-    def __call__(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
-        draws = rng.random(size)
-        _transform(draws.reshape(-1), self._table)
-        return draws
+    def __call__(self, uniforms: Floats) -> Floats:
+        """Replace fresh uniforms on [0, 1] by their quantiles, in place."""
+        _transform(uniforms.reshape(-1), self._table)
+        return uniforms

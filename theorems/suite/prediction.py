@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from theorems.blas import one_blas_thread
 from theorems.checks.theorem import unmet
 from theorems.model.feasibility import require_stability
 from theorems.model.scenario import Scenario
 from theorems.suite.registry import THEOREMS
 
 
+@one_blas_thread()
 def predict(scenario: Scenario) -> dict[str, Any]:
     """Plain data, as `sgd-theorems predict --json` prints it."""
     require_stability(scenario)

@@ -97,7 +97,11 @@ def _run(
 
 
 def repeat_command(
-    sources: Sequence[Source], seed: int, level: float, profile: str, sgd: Implementation | str | None
+    sources: Sequence[Source],
+    seed: int,
+    level: float,
+    profile: str,
+    sgd: Implementation | str | None,
 ) -> str:
     """A shell command if everything came from files, and otherwise a Python call."""
     options = {

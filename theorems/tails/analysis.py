@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorems.arrays import Floats, Seed
+from theorems.blas import one_blas_thread
 from theorems.checks import figures
 from theorems.checks.description import fit_estimates
 from theorems.errors import InputError
@@ -60,7 +61,9 @@ class TailAnalysis:
         notes += [f"the median {self.centre:.6g} was subtracted"] if self.centre else []
         plots = [figures.tail_plot(self.values, {"stable fit": self.fit.law} if self.fit else {})]
         if self.hill:
-            plots.insert(0, figures.hill_plot(self.values, self.hill.alpha, f"at k = {self.hill.k}"))
+            plots.insert(
+                0, figures.hill_plot(self.values, self.hill.alpha, f"at k = {self.hill.k}")
+            )
         if self.fit:
             plots.append(figures.quantile_plot(self.values, self.fit.law, "stable fit"))
         section = Section(
@@ -75,7 +78,11 @@ class TailAnalysis:
             command=command or f"theorems.analyse_tail(x, rng={self.seed})",
             versions=versions(),
             conclusion=f"Conclusion: {self.conclusion}. {self.reason}",
-            scenarios=[ScenarioResult(name=name, description="; ".join(filter(None, notes)), sections=[section])],
+            scenarios=[
+                ScenarioResult(
+                    name=name, description="; ".join(filter(None, notes)), sections=[section]
+                )
+            ],
         )
 
     def __str__(self) -> str:
@@ -90,7 +97,9 @@ class TailAnalysis:
             if self.conclusion is Conclusion.STABLE:
                 note += "; Hill reads high on stable data, so prefer the fit"
             estimates.append(
-                Estimate(name="Hill tail index", observed=hill.alpha, interval=hill.interval, note=note)
+                Estimate(
+                    name="Hill tail index", observed=hill.alpha, interval=hill.interval, note=note
+                )
             )
         if self.fit:
             estimates += fit_estimates(self.fit, {})
@@ -109,6 +118,7 @@ class TailAnalysis:
         return estimates
 
 
+@one_blas_thread()
 def analyse_tail(x: ArrayLike, k: int | None = None, rng: Seed = None) -> TailAnalysis:
     """Are these values heavy-tailed, are they stable, and do the theorems apply?
 

@@ -41,7 +41,9 @@ def bootstrap(sample: Floats, fitted: Stable, rng: np.random.Generator) -> Boots
         resampled = standard.rvs(sample.size, rng)
         exceedances += _statistics(resampled, fit_stable(resampled, start=standard).law) >= observed
         draws += 1
-        pvalues[np.isnan(pvalues) & (exceedances == _ENOUGH_EXCEEDANCES)] = _ENOUGH_EXCEEDANCES / draws
+        pvalues[np.isnan(pvalues) & (exceedances == _ENOUGH_EXCEEDANCES)] = (
+            _ENOUGH_EXCEEDANCES / draws
+        )
     pvalues = np.where(np.isnan(pvalues), (exceedances + 1) / (draws + 1), pvalues)
     ks, ad = map(Goodness, observed.tolist(), pvalues.tolist())
     return Bootstrap(ks, ad, draws)

@@ -45,7 +45,9 @@ class Layout:
             rows = [row[: self.width] for row in self.leading]
             found = {k for row in rows for k, cell in enumerate(row) if fold(cell) == fold(wanted)}
             if len(found) > 1:
-                raise InputError(f"{len(found)} columns are called {wanted!r}; choose one by number")
+                raise InputError(
+                    f"{len(found)} columns are called {wanted!r}; choose one by number"
+                )
             if found:
                 return found.pop()
         if wanted.isdecimal() and 1 <= int(wanted) <= self.width:
@@ -66,8 +68,10 @@ def _separator(lines: Sequence[str], decimal: str | None) -> str:
         split = sum(len(row) > 1 and any(map(is_number, row)) for row in rows)
         if split <= len(rows) / 2 and (split == 0 or single > len(rows) / 2):
             continue
-        if separator == "," and single >= split and all(
-            _DECIMAL_COMMA.fullmatch(line) for line in filled if is_number(line)
+        if (
+            separator == ","
+            and single >= split
+            and all(_DECIMAL_COMMA.fullmatch(line) for line in filled if is_number(line))
         ):
             header = [row for row in rows[:20] if all(map(is_label, row))]
             if decimal == "," or (header and len(header[-1]) == 1):
@@ -109,7 +113,7 @@ def find_layout(lines: Sequence[str], decimal: str | None) -> Layout:
             return False
         # pandas names unnamed columns 0, 1, 2, …
         numbered = [cell for cell in row if cell] == [str(k) for k in range(width - (not row[0]))]
-        return numbered or all(is_label(cell) for cell in row if cell) and sum(map(bool, row)) > 1
+        return numbered or (all(is_label(cell) for cell in row if cell) and sum(map(bool, row)) > 1)
 
     first = next(k for k, row in enumerate(rows) if is_data(row))
     # A title block can hold numbers of its own, such as a date or a seed.

@@ -81,7 +81,11 @@ def _read_text(path: Path, column: str | None, decimal: str | None) -> Column:
         layout = find_layout(head, decimal)
         chosen, first = layout.choose(column), len(layout.leading)
         cells, lines = [], []
-        skipped = {"title rows": max(0, sum(map(any, layout.leading)) - 1), "comments": 0, "totals": 0}
+        skipped = {
+            "title rows": max(0, sum(map(any, layout.leading)) - 1),
+            "comments": 0,
+            "totals": 0,
+        }
         rows = split_rows(chain(head, file), layout.separator)
         for line, row in enumerate(islice(rows, first, MAX_VALUES + first + 1), start=first + 1):
             if row and row[0].startswith("# "):
@@ -89,7 +93,9 @@ def _read_text(path: Path, column: str | None, decimal: str | None) -> Column:
             elif len(row) > 1 and chosen and _SUMMARY.fullmatch(row[0]):
                 skipped["totals"] += 1
             elif _misaligned(row, layout.width, layout.separator):
-                raise InputError(f"line {line} has {len(row)} cells, but the others have {layout.width}")
+                raise InputError(
+                    f"line {line} has {len(row)} cells, but the others have {layout.width}"
+                )
             else:
                 cells.append(row[chosen] if chosen < len(row) else "")
                 lines.append(line)

@@ -24,6 +24,8 @@ _EXPLANATIONS = (
 def diagnose(traces: Sequence[Trace], average_from: int) -> list[str]:
     paths = (moves for moves in map(Moves.of, traces) if moves and not moves.are_correct())
     causes = (explain(moves) for moves in paths for explain in _EXPLANATIONS)
-    cause = next(filter(None, causes), None) or next(filter(None, map(batches.too_few, traces)), None)
+    cause = next(filter(None, causes), None) or next(
+        filter(None, map(batches.too_few, traces)), None
+    )
     averages = (averaging.wrong_weights(trace, average_from) for trace in traces)
     return [found for found in (cause, next(filter(None, averages), None)) if found]

@@ -10,7 +10,11 @@ from theorems.results import Verdict
 
 def wrong_weights(trace: Trace, average_from: int) -> str | None:
     """Fits average_i = a_i·average_{i−1} + (1 − a_i)·θ_i, where a_i should be 1 − 1/i."""
-    if trace.iterates is None or trace.averages is None or trace.steps.size < max(5, trace.scenario.steps):
+    if (
+        trace.iterates is None
+        or trace.averages is None
+        or trace.steps.size < max(5, trace.scenario.steps)
+    ):
         return None
     if replay_average(trace, average_from).verdict is not Verdict.FAILED:
         return None
@@ -32,5 +36,10 @@ def wrong_weights(trace: Trace, average_from: int) -> str | None:
     ]
     if first != average_from:
         late = 1 - 1 / np.maximum(i - first + 1, 1)
-        models.append((late, f"averaging starts at step {first}, not {average_from}; if intended, declare average_from={first}"))
+        models.append(
+            (
+                late,
+                f"averaging starts at step {first}, not {average_from}; if intended, declare average_from={first}",
+            )
+        )
     return next((text for model, text in models if np.allclose(kept, model, atol=1e-4)), None)

@@ -52,7 +52,9 @@ def sample_weights(moves: Moves) -> str | None:
     if (repeats := np.argwhere(used & (used.cumsum(axis=0) > 1))).size:
         row, sample = repeats[0]
         earlier = used[:, sample].argmax()
-        return f"samples are reused: step {row + 1} uses samples that step {earlier + 1} already used"
+        return (
+            f"samples are reused: step {row + 1} uses samples that step {earlier + 1} already used"
+        )
     if np.any(counts != stated):
         return _wrong_count(counts, stated, totals)
     for row, taken in enumerate(weights):

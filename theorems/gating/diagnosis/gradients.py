@@ -35,7 +35,9 @@ def clipping(moves: Moves) -> str | None:
         # The first step has the least rounding, but may not reach the limit.
         for limit in filter(None, (float(size[0].max()), float(size.max()))):
             models = {
-                "sample by sample": np.array([clip(g, limit).mean(axis=0) for g in moves.gradients]),
+                "sample by sample": np.array(
+                    [clip(g, limit).mean(axis=0) for g in moves.gradients]
+                ),
                 "after averaging": clip(moves.mean, limit),
             }
             fitting = [when for when, g in models.items() if moves.agree(moves.rates * g, 2).all()]
@@ -72,10 +74,17 @@ def extra_terms(moves: Moves) -> str | None:
     if moves.agree(rates * _previous(moves.mean))[later].all():
         return "the gradient is stale: step i applies the gradient of step i−1"
 
-    for term, unit in ((rates * moves.before, "·θ is added to the gradient"), (moves.before, "·θ is taken off at each step")):
+    for term, unit in (
+        (rates * moves.before, "·θ is added to the gradient"),
+        (moves.before, "·θ is taken off at each step"),
+    ):
         fit = moves.explain([planned, term], later)
         if fit is not None and _matters(moves, fit[1] * term):
-            also = "" if abs(fit[0] - 1) < 1e-3 else f", and steps are {factor_text(fit[0])} times the learning rate"
+            also = (
+                ""
+                if abs(fit[0] - 1) < 1e-3
+                else f", and steps are {factor_text(fit[0])} times the learning rate"
+            )
             return f"weight decay is on: {fit[1]:.3g}{unit}{also}"
 
     last = _previous(moves.descent)
@@ -84,6 +93,8 @@ def extra_terms(moves: Moves) -> str | None:
         if fit is not None and _matters(moves, fit[1] * term):
             if np.allclose(fit, 1, atol=1e-3):
                 return "gradients accumulate: they are never zeroed between steps"
-            dampened = "" if abs(fit[0] - 1) < 1e-3 else f", with the new gradient weighted {fit[0]:.3g}"
+            dampened = (
+                "" if abs(fit[0] - 1) < 1e-3 else f", with the new gradient weighted {fit[0]:.3g}"
+            )
             return f"momentum {fit[1]:.3g} is on{dampened}"
     return None

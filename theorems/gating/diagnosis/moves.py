@@ -42,7 +42,9 @@ class Moves:
 
     def gradients_at(self, thetas: Floats) -> list[Floats]:
         gradient = self.scenario.problem.gradient
-        return [gradient(theta, samples) for theta, samples in zip(thetas, self.batches, strict=True)]
+        return [
+            gradient(theta, samples) for theta, samples in zip(thetas, self.batches, strict=True)
+        ]
 
     def agree(self, predicted: Floats, slack: float | Floats = 1) -> Floats:
         return np.asarray(np.abs(self.descent - predicted) <= self.tolerance * slack)
@@ -52,7 +54,9 @@ class Moves:
 
     def explain(self, features: Sequence[Floats], steps: slice) -> Floats | None:
         """The coefficients with which these features reproduce those steps, if any do."""
-        return exact_fit([each[steps] for each in features], self.descent[steps], self.tolerance[steps])
+        return exact_fit(
+            [each[steps] for each in features], self.descent[steps], self.tolerance[steps]
+        )
 
 
 def exact_fit(features: Sequence[Floats], target: Floats, tolerance: Floats) -> Floats | None:

@@ -27,7 +27,12 @@ def scaled_steps(moves: Moves) -> str | None:
     factors = np.array(fitted)
     if np.abs(factors).max() < 1e-9:
         return "the iterates never move"
-    return _constant(moves, factors) or _divisor(moves, factors) or _schedule(moves, factors) or _departure(factors)
+    return (
+        _constant(moves, factors)
+        or _divisor(moves, factors)
+        or _schedule(moves, factors)
+        or _departure(factors)
+    )
 
 
 def _constant(moves: Moves, factors: Floats) -> str | None:
@@ -36,7 +41,9 @@ def _constant(moves: Moves, factors: Floats) -> str | None:
         return None
     text = f"steps are {factor_text(factor)} times the learning rate"
     if moves.trace.call_size > 2 and _same(factors, 1 / moves.trace.call_size):
-        return f"{text}: the gradient is divided by the number of replicates; sum the loss over them"
+        return (
+            f"{text}: the gradient is divided by the number of replicates; sum the loss over them"
+        )
     return f"{text}: they go uphill" if factor < 0 else text
 
 
@@ -80,9 +87,19 @@ def _clock(clock: Floats, steps: Floats) -> str | None:
         return "the learning rate never decays"
     pace = int(clock[-1] - clock[-2])
     offset = int(clock[-1] - pace * steps[-1])
-    if pace > 0 and (pace, offset) != (1, 0) and np.all(clock == np.maximum(pace * steps + offset, 1)):
-        index = f"{pace if pace > 1 else ''}i" + (f"{offset:+d}".replace("-", "−") if offset else "")
-        hint = f"the schedule advances {pace} times per step" if pace > 1 else f"the schedule is off by {abs(offset)}"
+    if (
+        pace > 0
+        and (pace, offset) != (1, 0)
+        and np.all(clock == np.maximum(pace * steps + offset, 1))
+    ):
+        index = f"{pace if pace > 1 else ''}i" + (
+            f"{offset:+d}".replace("-", "−") if offset else ""
+        )
+        hint = (
+            f"the schedule advances {pace} times per step"
+            if pace > 1
+            else f"the schedule is off by {abs(offset)}"
+        )
         return f"the rate used at step i is that of step {index}: {hint}"
     restarts = np.flatnonzero(clock[1:] == 1) + 1
     if restarts.size and np.all((np.diff(clock) == 1) | (clock[1:] == 1)):

@@ -12,6 +12,7 @@ from scipy import special
 from theorems.arrays import Complexes, Floats
 from theorems.compiled import compiled
 from theorems.model.noise import Noise
+from theorems.stable.sampling import QuantileSampler
 
 _SERIES_BELOW = 4.0
 _POWERS = np.arange(2, 34)
@@ -47,6 +48,15 @@ def _amplitude(alpha: float, factors: int) -> Chebyshev:
     return Chebyshev.interpolate(at, 24, domain=[0, 1 / _SERIES_BELOW])
 
 
+@lru_cache(maxsize=16)
+def _product_sampler(alpha: float) -> QuantileSampler:
+    """α·log P is Gamma(2). The sampler's argument is the probability above."""
+    return QuantileSampler(
+        lambda q: np.exp(special.gammainccinv(2, q) / alpha),
+        lambda q: np.exp(special.gammaincinv(2, q) / alpha),
+    )
+
+
 class Pareto(Noise):
     """S·P − E[S·P], where P(P > x) = x^−α for x ≥ 1 and P(S = 1) = (1 + skew)/2."""
 
@@ -59,14 +69,15 @@ class Pareto(Noise):
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         uniforms, positive = rng.random(math.prod(shape)), (1 + self.skew) / 2
-        sizes = _split(uniforms, positive)
-        for _ in range(self.factors - 1):
-            sizes *= 1 - rng.random(sizes.size)
-        np.log2(sizes, out=sizes)
-        sizes *= -1 / self.alpha
-        np.exp2(sizes, out=sizes)
+        sizes = self._sizes(_split(uniforms, positive))
         _sign_and_centre(sizes, uniforms, positive, self._mean)
         return sizes.reshape(shape)
+
+    def _sizes(self, above: Floats) -> Floats:
+        """The values of P with these probabilities above them, in place."""
+        np.log2(above, out=above)
+        above *= -1 / self.alpha
+        return np.exp2(above, out=above)
 
     def log_tail(self, log_x: Floats) -> Floats:
         return -self.alpha * log_x
@@ -105,6 +116,9 @@ class LogPareto(Pareto):
 
     kind: ClassVar[str] = "log-pareto"
     factors: ClassVar[int] = 2
+
+    def _sizes(self, above: Floats) -> Floats:
+        return _product_sampler(self.alpha)(above)
 
     def log_tail(self, log_x: Floats) -> Floats:
         return super().log_tail(log_x) + np.log1p(self.alpha * np.maximum(log_x, 0))

@@ -7,9 +7,16 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from theorems.arrays import Complexes, Floats
+from theorems.compiled import compiled
 from theorems.errors import InputError
 from theorems.model.noise import Noise
 from theorems.stable.law import Stable, tail_constant
+
+
+@compiled
+def _normals(rng: np.random.Generator, count: int) -> Floats:
+    """NumPy's own draws; numba's loop over them is the faster one."""
+    return rng.standard_normal(count)
 
 
 class Symmetric(Noise):
@@ -59,7 +66,7 @@ class Gaussian(Symmetric, StableNoise):
         return Stable(2, scale=math.sqrt(0.5))
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        return rng.standard_normal(shape)
+        return _normals(rng, math.prod(shape)).reshape(shape)
 
     def log_tail(self, log_x: Floats) -> Floats:
         return -2 * log_x

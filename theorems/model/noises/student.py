@@ -23,7 +23,7 @@ class Student(Symmetric):
     kind: ClassVar[str] = "student"
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        return _sampler(self.alpha)(rng, shape)
+        return _sampler(self.alpha)(rng.random(shape))
 
     def log_cf(self, t: Floats) -> Complexes:
         order = self.alpha / 2
@@ -32,7 +32,9 @@ class Student(Symmetric):
         logs = np.empty(x.shape, dtype=complex)
         # The Bessel function's own series, without the leading 1 that would swamp it.
         y, k = (x[small] / 2) ** 2, np.arange(7)
-        regular, singular = (1 / (special.factorial(k) * special.poch(1 + s, k)) for s in (-order, order))
+        regular, singular = (
+            1 / (special.factorial(k) * special.poch(1 + s, k)) for s in (-order, order)
+        )
         singular *= math.gamma(1 - order) / math.gamma(1 + order)
         series = np.polynomial.polynomial.polyval
         logs[small] = np.log1p(y * series(y, regular[1:]) - y**order * series(y, singular))

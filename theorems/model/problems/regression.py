@@ -62,7 +62,9 @@ class Regression(Problem):
         return samples.transpose(0, 2, 1)
 
     def gradient(self, theta: Floats, samples: Floats) -> Floats:
-        return np.asarray(samples[..., :-1] * self._residuals(theta - self.optimum, samples)[..., None])
+        return np.asarray(
+            samples[..., :-1] * self._residuals(theta - self.optimum, samples)[..., None]
+        )
 
     def gradient_noise(self, samples: Floats) -> Floats:
         return samples[..., :-1] * -samples[..., -1:]

@@ -1,0 +1,66 @@
+"""Under correct code, each kind of check's p-values must be uniform or conservative.
+
+Usage: python benchmarks/calibration.py [RUNS]
+"""
+
+from collections import defaultdict
+
+import numpy as np
+from common import fresh_seeds, header, in_parallel, row, size_argument
+from implementations import plain
+from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
+
+import theorems
+from theorems.checks.trial import Trial, own_sampler
+from theorems.gating import evidence
+from theorems.gating.scenarios import GATE_SCENARIOS
+from theorems.inference.retesting import stages
+from theorems.sgd.workers import Workers
+from theorems.suite.registry import THEOREMS
+
+SMALL = [
+    theorems.load_scenario("pareto-skewed").replace(steps=40, replicates=500),
+    theorems.load_scenario("curved").replace(steps=100, replicates=500),
+    theorems.load_scenario("regression").replace(
+        steps=40, replicates=500, expect={"near_limit": False}
+    ),
+    theorems.load_scenario("constant-step").replace(steps=50, replicates=4000),
+]
+GATED = GATE_SCENARIOS[0].replace(steps=16, replicates=200)
+
+
+def pvalues(seed):
+    stage, found = next(stages(1e-6)), {}
+    trial = Trial(own_sampler(Workers(1)), seed, stage)
+    for scenario in SMALL:
+        for theorem in THEOREMS:
+            for probe in theorem.plan(scenario):
+                kind = probe.name.split(" p=")[0]
+                found[kind, scenario.name, theorem.name, probe.name] = probe.measure(trial).pvalue
+    gathered = evidence.gather(plain, theorems.Capabilities(), GATED, False, seed, stage)
+    for section, probes in evidence.probes(gathered).items():
+        found |= {
+            (f"gate {section}: {each.name}",): each.measure(gathered).pvalue for each in probes
+        }
+    return {key: pvalue for key, pvalue in found.items() if pvalue is not None}
+
+
+if __name__ == "__main__":
+    runs = in_parallel(pvalues, zip(fresh_seeds(size_argument(500))))
+    kinds = defaultdict(list)
+    for key in runs[0]:
+        kinds[key[0]].append(np.array([run[key] for run in runs]))
+    # Runs are independent within one series, so each series is tested alone.
+    series_count, liberal = sum(map(len, kinds.values())), False
+    header("check", "series", "p ≤ 0.01", "p ≤ 0.05", "p ≤ 0.5", "worst at 0.05 (95%)", "liberal?")
+    for kind, series in kinds.items():
+        smallest = min(
+            stats.kstest(each, "uniform", alternative="greater").pvalue for each in series
+        )
+        worst = max(int((each <= 0.05).sum()) for each in series)
+        interval = "{:.3f} to {:.3f}".format(*proportion_confint(worst, len(runs), method="beta"))
+        liberal |= (rejected := smallest * series_count < 0.01)
+        shares = (float(np.mean(np.array(series) <= level)) for level in (0.01, 0.05, 0.5))
+        row(kind, len(series), *shares, interval, "YES" if rejected else "no")
+    raise SystemExit(int(liberal))

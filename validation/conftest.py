@@ -1,0 +1,172 @@
+"""Options, the shared seed, one test for each scenario and check, and the report."""
+
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import theorems
+from theorems.gating.loading import load_implementation
+from theorems.model.loading import PROFILES, built_in_scenarios
+from theorems.provenance import versions
+from theorems.report.output import require_writable
+from theorems.report.text import append_step_summary
+from theorems.results import Results, ScenarioResult, Verdict
+from theorems.sgd.stream import resolve_seed
+from theorems.suite.validation import for_implementation, repeat_command
+
+# Half of the false-alarm budget of 1e-6. The other tests that correct code could fail, of which
+# there are under fifty, each get `spare_level`.
+THEOREM_LEVEL = 5e-7
+SEED = pytest.StashKey[int]()
+OUTCOMES = pytest.StashKey[dict[str, str]]()
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("validation")
+    group.addoption("--seed", type=int, help="repeat an earlier run (default: a fresh seed)")
+    group.addoption("--profile", choices=PROFILES, default="quick", help="which scenarios to run")
+    group.addoption("--sgd", metavar="FILE.py:FUNCTION", help="run the theorems on your own SGD")
+    group.addoption("--report", metavar="DIR", type=Path, help="write the report here")
+
+
+def pytest_configure(config):
+    config.stash[OUTCOMES] = {}
+    if hasattr(config, "workerinput"):
+        config.stash[SEED] = config.workerinput["validation_seed"]
+        return
+    try:
+        config.stash[SEED] = resolve_seed(config.getoption("seed", None))
+        if target := config.getoption("sgd", None):
+            load_implementation(target)
+        if folder := config.getoption("report", None):
+            require_writable(folder)
+    except theorems.InputError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["validation_seed"] = node.config.stash[SEED]
+
+
+def pytest_generate_tests(metafunc):
+    if "check" not in metafunc.fixturenames:
+        return
+    theorem, config = metafunc.module.THEOREM, metafunc.config
+    cases = [
+        pytest.param(
+            (scenario.name, theorem.name, probe.name),
+            id=f"{scenario.name}-{probe.name.replace(' ', '_')}",
+            marks=pytest.mark.xdist_group(scenario.name),  # one worker simulates each scenario
+        )
+        for scenario in built_in_scenarios(config.getoption("profile"))
+        for probe in theorem.plan(
+            for_implementation(scenario) if config.getoption("sgd") else scenario
+        )
+    ]
+    metafunc.parametrize("check", cases, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """With --sgd, only the tests that run the user's code say anything about it."""
+    if config.getoption("sgd", None):
+        theirs = [item for item in items if {"check", "sgd"} & set(item.fixturenames)]
+        config.hook.pytest_deselected(items=[item for item in items if item not in theirs])
+        items[:] = theirs
+
+
+@cache
+def _outcome(config, name):
+    share = THEOREM_LEVEL / len(built_in_scenarios(config.getoption("profile")))
+    workers = 1 if hasattr(config, "workerinput") else None
+    results = theorems.validate(
+        name, config.stash[SEED], level=share, workers=workers, sgd=config.getoption("sgd")
+    )
+    config.stash[OUTCOMES][name] = results.scenarios[0].model_dump_json()
+    return results.scenarios[0]
+
+
+class Judged:
+    def __init__(self, check, command):
+        self.check, self.command = check, command
+
+    def assert_passed(self):
+        """Inconclusive counts as a failure here: built-in scenarios are sized to be conclusive."""
+        if self.check.verdict is Verdict.NOT_APPLICABLE:
+            pytest.skip(f"not applicable: {self.check.detail}")
+        if self.check.verdict is not Verdict.PASSED:
+            message = f"{self.check.name} {self.check.verdict}: {self.check}"
+            pytest.fail(f"{message}\nRepeat with: {self.command}", pytrace=False)
+
+
+@pytest.fixture
+def check(request):
+    scenario, theorem, name = request.param
+    outcome = _outcome(request.config, scenario)
+    checks = {(part.name, each.name): each for part in outcome.sections for each in part.checks}
+    return Judged(checks.get(("protocol", "protocol")) or checks[theorem, name], outcome.command)
+
+
+@pytest.fixture(scope="session")
+def seed(request):
+    return request.config.stash[SEED]
+
+
+@pytest.fixture(scope="session")
+def spare_level():
+    return 1e-8
+
+
+@pytest.fixture
+def sgd(request):
+    """The implementation under test: the user's, or else this package's own recursion."""
+    from theorems.gating.reference import reference_sgd
+
+    target = request.config.getoption("sgd")
+    return load_implementation(target) if target else reference_sgd
+
+
+def pytest_sessionfinish(session):
+    config = session.config
+    if hasattr(config, "workeroutput"):
+        config.workeroutput["validation_outcomes"] = config.stash[OUTCOMES]
+    elif config.stash[OUTCOMES]:
+        results = _results(config)
+        append_step_summary(results)
+        if folder := config.getoption("report"):
+            theorems.write_report(results, folder)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    node.config.stash[OUTCOMES].update(
+        getattr(node, "workeroutput", {}).get("validation_outcomes", {})
+    )
+
+
+def _results(config):
+    seed, profile, outcomes = (
+        config.stash[SEED],
+        config.getoption("profile"),
+        config.stash[OUTCOMES],
+    )
+    names = [scenario.name for scenario in built_in_scenarios(profile)]
+    ran = [name for name in names if name in outcomes]
+    level = THEOREM_LEVEL if ran == names else THEOREM_LEVEL * len(ran) / len(names)
+    return Results(
+        kind="validate",
+        seed=seed,
+        level=level,
+        command=repeat_command(
+            [] if ran == names else ran, seed, level, profile, config.getoption("sgd")
+        ),
+        versions=versions(),
+        scenarios=[ScenarioResult.model_validate_json(outcomes[name]) for name in ran],
+    )
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    terminalreporter.write_line(f"Repeat the validation tests with --seed {config.stash[SEED]}")
+    if config.stash[OUTCOMES] and (folder := config.getoption("report")):
+        terminalreporter.write_line(f"Report: {folder / 'report.html'}")
