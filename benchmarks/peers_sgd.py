@@ -1,4 +1,4 @@
-"""The same recursion in NumPy, jitted JAX and batched torch, in float64, with every sample drawn."""
+"""The same recursion in NumPy, jitted JAX and batched torch, in float64."""
 
 import math
 from types import SimpleNamespace

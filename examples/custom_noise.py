@@ -1,4 +1,7 @@
-"""A noise law of your own: stable noise plus Gaussian noise.  Run:  python examples/custom_noise.py"""
+"""A noise law of your own: stable noise plus Gaussian noise.
+
+Run:  python examples/custom_noise.py
+"""
 
 import math
 

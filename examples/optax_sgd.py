@@ -1,4 +1,7 @@
-"""optax.sgd in float32, with its own schedule.  Run:  sgd-theorems gate examples/optax_sgd.py:sgd"""
+"""optax.sgd in float32, with its own schedule.
+
+Run:  sgd-theorems gate examples/optax_sgd.py:sgd
+"""
 
 import jax
 import jax.numpy as jnp

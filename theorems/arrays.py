@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
-Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
+Complexes: TypeAlias = NDArray[np.complex128]
 Integers: TypeAlias = NDArray[np.integer[Any]]
+Booleans: TypeAlias = NDArray[np.bool_]
 Seed: TypeAlias = int | np.random.Generator | None

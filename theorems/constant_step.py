@@ -104,7 +104,8 @@ def hill_agrees(scenario: Scenario, alpha: float, trial: Trial) -> Finding:
     low, high = (k * alpha * factor / estimate for factor in (1 - MARGIN, 1 + MARGIN))
     shown = max(special.gammainc(k, low), special.gammaincc(k, high)) <= EQUIVALENCE_ERROR
     pvalue = min(1.0, 2 * special.gammaincc(k, low), 2 * special.gammainc(k, high))
-    detail = f"k = {k}; {'within' if shown else 'more steps or replicates would show it within'} {MARGIN:.0%}"
+    outcome = "within" if shown else "more steps or replicates would show it within"
+    detail = f"k = {k}; {outcome} {MARGIN:.0%}"
     stated = scenario.expect.near_limit
     verdict = Verdict.PASSED if shown else Verdict.INCONCLUSIVE
     return Finding(
@@ -133,10 +134,10 @@ def _probes(scenario: Scenario) -> list[Probe[Trial]]:
     alpha = kesten_index(*parameters)
     other_d = d - max(1, d // 5) if d > 1 else 2
     hessian = scenario.problem.hessian[0][0] * np.eye(other_d)
-    changes = {
+    changes: dict[str, dict[str, object]] = {
         "learning rate": {"learning_rate": {"initial": 0.85 * scenario.learning_rate.initial}},
         "batch size": {"batch": {"initial": math.ceil(1.2 * batch)}},
-        "dimension": {"problem": Regression(hessian=hessian), "start": None},
+        "dimension": {"problem": Regression(hessian=hessian.tolist()), "start": None},
     }
     probes = [Probe("Hill", partial(hill_agrees, scenario, alpha))]
     for what, change in changes.items():

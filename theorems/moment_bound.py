@@ -96,7 +96,7 @@ def _growth_probe(scenario: Scenario) -> Probe[Trial]:
     slow, fast = (scenario, companion) if growth else (companion, scenario)
     if reason := _no_sharp_rate(fast):
         return not_applicable("batch growth", reason)
-    claims = map(iterate_limit.claim, (slow, fast))
+    claims = iterate_limit.claim(slow), iterate_limit.claim(fast)
     return Probe("batch growth", partial(moment_probes.growth_speeds_up, *claims))
 
 
@@ -154,7 +154,8 @@ def _describe(scenario: Scenario, trial: Trial) -> Description:
                 predicted=p * (1 - 1 / alpha),
                 observed=p * found.observed,
                 interval=normal_interval(p * found.observed, p * found.standard_error),
-                note=f"the bound gives {p - 1:.4g}; at this horizon expect {p * found.predicted:.4g}",
+                note=f"the bound gives {p - 1:.4g}; "
+                f"at this horizon expect {p * found.predicted:.4g}",
             )
         )
     name = "exact law" if scenario.problem.has_exact_law else "linearised law"
@@ -185,9 +186,10 @@ THEOREM = Theorem(
     name="moment_bound",
     title="Moment bound",
     statement="Moments below the tail index shrink with the step size over the batch size. The "
-    "paper gives the order; the envelope B, which bounds the moment at every step, is derived here.",
+    "paper gives the order; the envelope B, a bound on the moment at every step, is derived here.",
     formulas=[
-        r"\mathbb{E}\,\|\theta_N-\theta^*\|^p = O\left((\gamma_N/b_N)^{p-1}\right),\quad 1<p<\alpha",
+        r"\mathbb{E}\,\|\theta_N-\theta^*\|^p = O\left((\gamma_N/b_N)^{p-1}\right),"
+        r"\quad 1<p<\alpha",
         r"B_i = q_i^p B_{i-1} + 2^{2-p}\gamma_i^p\,b_i^{1-p}\,\mathbb{E}\,\|\zeta\|^p",
     ],
     assumptions=assumptions,

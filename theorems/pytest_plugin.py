@@ -1,4 +1,4 @@
-"""The `sgd_gate` fixture. Every pytest run on the machine loads this, so it imports nothing heavy."""
+"""The `sgd_gate` fixture. Every pytest run on the machine loads this, so its imports are light."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""One configurable SGD, from which come correct variants and the faults that the gate must catch."""
+"""One configurable SGD, and from it the correct variants and faults that test the gate."""
 
 from functools import partial
 

@@ -57,7 +57,7 @@ def tail_counts(sample: Floats, law: Law, where: str) -> Finding:
     findings, n, error = [], sample.size, numerical_error(law)
     for side, bounds in (("below", law.ppf(_TAIL_LEVELS)), ("above", law.ppf(1 - _TAIL_LEVELS))):
         for bound in bounds:
-            count = np.count_nonzero(sample < bound if side == "below" else sample > bound)
+            count = int(np.count_nonzero(sample < bound if side == "below" else sample > bound))
             chance = float(law.cdf(bound) if side == "below" else law.sf(bound))
             nearest = np.clip(count / n, chance - error, chance + error)
             pvalue = float(binomial_pvalues(count, n, nearest))

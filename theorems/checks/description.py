@@ -104,7 +104,7 @@ def describe_rate(claim: Claim, paths: Paths, name: str) -> tuple[Estimate, Figu
     theorem = predicted[-1] * (steps / steps[-1]) ** claim.exponent
     return estimate, Figure(
         title="Rate",
-        caption=f"The points should follow the {name}, whose slope tends to the theorem's as N grows.",
+        caption=f"The points should follow the {name}, whose slope tends to the theorem's.",
         x=STEPS,
         y=Axis(label="geometric mean of |error|", scale="log"),
         series=[

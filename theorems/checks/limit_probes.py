@@ -125,7 +125,8 @@ def _equivalence(claim: Claim, trial: Trial) -> Finding:
     predicted = max(claim.distance(u, steps) for u in claim.directions)
     radius = dkw_radius(n, EQUIVALENCE_ERROR)
     shown = observed + radius <= margin
-    detail = f"with the sampling radius {radius:.3f}, {'within' if shown else 'not shown within'} {margin:g}"
+    outcome = "within" if shown else "not shown within"
+    detail = f"with the sampling radius {radius:.3f}, {outcome} {margin:g}"
     reachable = (
         predicted + dkw_radius(RETEST_SIZE * scenario.replicates, EQUIVALENCE_ERROR) < margin
     )

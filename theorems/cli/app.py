@@ -140,7 +140,11 @@ def gate(
         replicates=replicates,
         capabilities=declared,
     )
-    options = {"capabilities": capabilities, "replicates": replicates, "seed": results.seed}
+    options: dict[str, object] = {
+        "capabilities": capabilities,
+        "replicates": replicates,
+        "seed": results.seed,
+    }
     options |= {
         "level": None if level == 1e-6 else level,
         "timeout": None if timeout == 60 else timeout,
@@ -185,7 +189,7 @@ def tail(
     if as_json and not out:
         typer.echo(text)
         return
-    options = {"column": column, "k": k, "decimal": decimal, "seed": seed}
+    options: dict[str, object] = {"column": column, "k": k, "decimal": decimal, "seed": seed}
     repeat = _command_line(["tail", str(file)], options)
     results = analysis.results(
         f"{file.name}, {data.name}", repeat, skipped and f"skipped: {skipped}"

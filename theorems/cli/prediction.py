@@ -37,8 +37,8 @@ def _limits(entry: dict[str, Any]) -> list[str]:
     for law in entry["limit_laws"]:
         lines.append(
             f"  limit along ({', '.join(f'{u:.3g}' for u in law['direction'])}): "
-            f"Stable(alpha={law['alpha']:g}, beta={round(law['beta'], 6) + 0:g}, scale={law['scale']:.6g}), "
-            f"now at distance {law['distance']:.3g}"
+            f"Stable(alpha={law['alpha']:g}, beta={round(law['beta'], 6) + 0:g}, "
+            f"scale={law['scale']:.6g}), now at distance {law['distance']:.3g}"
         )
     steps = entry["steps_until_0.01"]
     when = "only after more than 1e15 steps" if steps is None else f"from step {steps:,} on"

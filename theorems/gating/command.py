@@ -43,7 +43,9 @@ class Command:
         with tempfile.TemporaryDirectory(prefix="sgd-theorems-") as name:
             folder = Path(name)
             files = {key: folder / f"{key}.f64" for key in ("samples", "iterates", "averages")}
-            manifest = _manifest(run) | {key: str(path) for key, path in files.items()}
+            manifest: dict[str, Any] = _manifest(run) | {
+                key: str(path) for key, path in files.items()
+            }
             with files["samples"].open("wb") as samples:
                 for size in manifest["batch_sizes"]:
                     run.draw(size).astype("<f8").tofile(samples)

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from theorems.arrays import Floats
+from theorems.arrays import Booleans, Floats
 from theorems.checks import against_law
 from theorems.checks.judging import Finding, most_suspicious
 from theorems.inference.means import binomial_pvalues
@@ -101,7 +101,7 @@ class Innovations:
         )
 
     def against_state(self) -> Finding:
-        """A wrong drift leaks the state into the innovations, most of all when the error is large."""
+        """A wrong drift leaks the state into the innovations, most when the error is large."""
         return most_suspicious(
             _agreement(self._coins["sign"][1:] * known, f"the sign and {name}")
             for name, known in self._known_signs()
@@ -119,7 +119,7 @@ class Innovations:
             yield f"that of {name}, where large", signs * (sizes > 4 * typical)
 
 
-def _signs(positive: Floats) -> Floats:
+def _signs(positive: Booleans) -> Floats:
     return 2 * positive.astype(np.float32) - 1
 
 

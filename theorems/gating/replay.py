@@ -83,8 +83,8 @@ def _first_wrong(residuals: Iterator[Residual], source: str) -> Finding:
         if not (peak := float(ratios.max())) <= 1:
             where = np.unravel_index(ratios.argmax(), ratios.shape)
             detail = (
-                f"first wrong at step {step}, in {np.mean(ratios.max(axis=1) > 1):.0%} of replicates: "
-                f"replicate {where[0]} has the {what} {yielded[where]:.8g}, "
+                f"first wrong at step {step}, in {np.mean(ratios.max(axis=1) > 1):.0%} of "
+                f"replicates: replicate {where[0]} has the {what} {yielded[where]:.8g}, "
                 f"but {source} give {expected[where]:.8g}"
             )
             return Finding(quantity, None, peak, None, detail, Verdict.FAILED)

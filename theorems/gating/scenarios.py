@@ -1,15 +1,15 @@
 """The gate's own scenarios. Short runs expose faults that long ones average away."""
 
+from theorems.model.noises import StableNoise
 from theorems.model.scenario import Scenario
 
 # Stable noise makes every innovation an exact draw of a known law.
-_BASE = Scenario(
+_BASE = Scenario(noise=StableNoise(alpha=1.5, skew=0.5)).replace(
     name="at-minimum",
     description="Starts at the minimizer, so only the noise moves the iterates.",
     steps=64,
     replicates=2000,
     problem={"hessian": [[1.0, 0.4], [0.4, 2.0]]},
-    noise={"kind": "stable", "alpha": 1.5, "skew": 0.5},
     learning_rate={"initial": 0.4, "decay": 0.6},
     batch={"growth": 0.5},
 )
@@ -18,7 +18,7 @@ GATE_SCENARIOS = (
     _BASE,
     _BASE.replace(
         name="far-start",
-        description="The minimizer is 1,000 noise scales away, which magnifies errors in the drift.",
+        description="The minimizer is 1,000 noise scales away, which magnifies a wrong drift.",
         replicates=1000,
         start=[0, 0],
         problem={"minimizer": [1000, -600]},

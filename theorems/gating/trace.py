@@ -33,9 +33,12 @@ class Trace:
     def thinned(self, replicates: int) -> "Trace":
         """At most that many replicates, evenly spread."""
         stride = -(-self.samples.shape[1] // replicates)
-        parts = {"iterates": self.iterates, "averages": self.averages, "samples": self.samples}
-        cut = {key: value[:, ::stride].copy() for key, value in parts.items() if value is not None}
-        return replace(self, **cut)  # type: ignore[arg-type]
+        iterates, averages = (
+            None if part is None else part[:, ::stride].copy()
+            for part in (self.iterates, self.averages)
+        )
+        samples = self.samples[:, ::stride].copy()
+        return replace(self, iterates=iterates, averages=averages, samples=samples)
 
 
 class _Tape:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from theorems.arrays import Floats
+from theorems.arrays import Booleans, Floats
 from theorems.horizon.recurrence import recur
 from theorems.model.feasibility import require_stability
 from theorems.model.scenario import Scenario
@@ -31,7 +31,7 @@ def _log_factor(pull: Floats) -> Floats:
         return np.log1p(np.where(pull < 1, -pull, pull - 2))
 
 
-def _power(log_size: Floats, negative: Floats, exponent: Floats) -> Floats:
+def _power(log_size: Floats, negative: Booleans, exponent: Floats) -> Floats:
     return np.exp(exponent * log_size) * np.where(negative, 1 - 2 * (exponent % 2), 1)
 
 
@@ -39,7 +39,7 @@ def iterate_response(schedule: LearningRate, nodes: Floats, eigenvalue: float) -
     """γ_i Φ_i."""
     pull = schedule.at((nodes[:-1] + 1 + nodes[1:]) / 2) * eigenvalue
     factors = _power(_log_factor(pull), pull > 1, np.diff(nodes))
-    return schedule.at(nodes) * np.append(np.cumprod(factors[::-1])[::-1], 1)
+    return np.asarray(schedule.at(nodes) * np.append(np.cumprod(factors[::-1])[::-1], 1))
 
 
 def average_response(schedule: LearningRate, nodes: Floats, eigenvalue: float) -> Floats:

@@ -17,14 +17,12 @@ _WEIGHTS = _NODES * _NODES[::-1] * np.cosh(_TIMES)
 
 
 def _chi_square_rule(freedom: int, power: float, kink: float = 0) -> tuple[Floats, Floats]:
-    """Tanh-sinh nodes and log weights in log X, split at the kink, with room for a factor X^power."""
+    """Tanh-sinh nodes and log weights in log X, split at the kink, with room for X^power."""
     if not freedom:
         return np.zeros(1), np.zeros(1)
     low = math.log(2 * special.gammaincinv(freedom / 2, 1e-13))
     high = math.log(2 * special.gammainccinv(freedom / 2 + power, 1e-15))
-    cuts = np.unique(
-        np.clip(np.log([freedom / 20, kink or freedom]), low, high).tolist() + [low, high]
-    )
+    cuts = np.unique(np.clip([low, high, *np.log([freedom / 20, kink or freedom])], low, high))
     logs = (cuts[:-1, None] + np.diff(cuts)[:, None] * _NODES).ravel()
     weights = (
         np.log(np.outer(np.diff(cuts), _WEIGHTS).ravel()) + (freedom * logs - np.exp(logs)) / 2

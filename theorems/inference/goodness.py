@@ -51,10 +51,10 @@ def ks_uniform(ordered: Floats, allowance: float = 0.0) -> Goodness:
 
 
 def ad_uniform(ordered: Floats, allowance: float = 0.0) -> Goodness:
-    """Anderson–Darling on sorted probabilities; those within `allowance` of 0 or 1 count as that."""
-    floor = max(allowance, 1e-16)
-    clipped = np.clip(ordered, floor, 1 - floor) if floor < 0.1 / ordered.size else ordered
-    clipped = np.clip(clipped, 1e-16, 1 - 2e-16)
+    """Anderson–Darling on sorted probabilities; none counts as nearer 0 or 1 than `allowance`."""
+    # Clipping more than a tenth of one observation's share would itself distort the statistic.
+    floor = max(min(allowance, 0.1 / ordered.size), 2e-16)
+    clipped = np.clip(ordered, floor, 1 - floor)
     return _anderson_darling(np.log(clipped), np.log(1 - clipped))
 
 

@@ -64,7 +64,7 @@ def descending_magnitudes(x: Floats) -> Floats:
 def hill_estimates(ordered: Floats) -> Floats:
     """The estimates for k = 1, 2, …, from magnitudes in descending order."""
     with np.errstate(divide="ignore"):
-        return np.arange(1, ordered.size) / np.cumsum(_spacings(ordered))
+        return np.asarray(np.arange(1.0, ordered.size) / np.cumsum(_spacings(ordered)))
 
 
 def hill_interval(alpha: ArrayLike, k: ArrayLike, bias: float = 0.0) -> Floats:
@@ -76,7 +76,7 @@ def hill_interval(alpha: ArrayLike, k: ArrayLike, bias: float = 0.0) -> Floats:
 
 def _spacings(ordered: Floats) -> Floats:
     """Under a Pareto tail these are independent exponentials of mean 1/α."""
-    return np.arange(1, ordered.size) * -np.diff(np.log(ordered))
+    return np.asarray(np.arange(1.0, ordered.size) * -np.diff(np.log(ordered)))
 
 
 def _choose_k(ordered: Floats) -> int:

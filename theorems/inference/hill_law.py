@@ -44,4 +44,6 @@ class HillLaw:
         if not self.possible:
             return np.full(2, np.nan)
         means = (self._cumulants + math.log(2 / error_probability) / self.k) / self._tilts
-        return 1 / np.array([means[self._tilts > 0].min(), max(means[self._tilts < 0].max(), 1e-9)])
+        return np.asarray(
+            1 / np.array([means[self._tilts > 0].min(), max(means[self._tilts < 0].max(), 1e-9)])
+        )

@@ -38,4 +38,4 @@ def magnitude_isf(law: Law, q: Floats) -> Floats:
     x = np.unique(np.abs(law.ppf(levels)))
     x = x[x > 0]
     above = np.log(np.maximum(magnitude_sf(law, x), 1e-300))
-    return np.exp(np.interp(-np.log(q), -above, np.log(x)))
+    return np.asarray(np.exp(np.interp(-np.log(q), -above, np.log(x))))

@@ -21,9 +21,10 @@ def require_stability(scenario: Scenario) -> None:
     if _log_amplification(scenario) > np.log(MAX_AMPLIFICATION):
         largest = scenario.problem.curvature_range[1]
         raise InputError(
-            f"{scenario.name}: the schedule diverges: learning rate {scenario.learning_rate.initial:g} "
-            f"times the largest curvature {largest:.4g} exceeds 2, and multiplies errors by over "
-            f"{MAX_AMPLIFICATION:.0e}; lower learning_rate.initial"
+            f"{scenario.name}: the schedule diverges: learning rate "
+            f"{scenario.learning_rate.initial:g} times the largest curvature {largest:.4g} "
+            f"exceeds 2, and multiplies errors by over {MAX_AMPLIFICATION:.0e}; "
+            "lower learning_rate.initial"
         )
 
 

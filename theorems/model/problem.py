@@ -21,7 +21,7 @@ Kernel: TypeAlias = Callable[[Floats, Floats, Floats, Floats], None]
 
 
 class Problem(Pluggable):
-    """A gradient oracle. `theta` is (replicates, d), and `samples` is (count, replicates, width)."""
+    """A gradient oracle. `theta` is (replicates, d); `samples` is (count, replicates, width)."""
 
     kinds: ClassVar[dict[str, type[Any]]] = {}
     linear_drift: ClassVar[bool] = False  # the mean gradient is A·(θ − θ*)
@@ -108,7 +108,7 @@ class Problem(Pluggable):
 
     @abstractmethod
     def tail_mass(self, power: float) -> float:
-        """D, for which P(‖ζ‖ > x) ~ D·P(|noise| > x) at power α. It also bounds E‖ζ‖^p/E|noise|^p."""
+        """At α, the D in P(‖ζ‖ > x) ~ D·P(|noise| > x). At p, a bound on E‖ζ‖^p/E|noise|^p."""
 
     def contraction(self, rates: Floats, batches: Floats) -> Floats:
         """q_i: the most that one step can multiply the size of the error by, on average."""
@@ -139,7 +139,7 @@ class AdditiveProblem(Problem):
 
     def term_sizes(self, theta: Floats, samples: Floats) -> Floats:
         reach = (np.abs(theta) + np.abs(self.optimum)) @ np.abs(self.jacobian)
-        return reach + np.abs(self.drift(theta - self.optimum)) + np.abs(samples)
+        return np.asarray(reach + np.abs(self.drift(theta - self.optimum)) + np.abs(samples))
 
     def summand(self, noise: Noise) -> Summand:
         return noise

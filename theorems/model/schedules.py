@@ -15,7 +15,7 @@ class LearningRate(Settings):
     decay: float = Field(default=0.6, ge=0, le=1)
 
     def at(self, step: ArrayLike) -> Floats:
-        return self.initial * np.asarray(step, dtype=float) ** -self.decay
+        return np.asarray(self.initial * np.asarray(step, dtype=float) ** -self.decay)
 
 
 class Batch(Settings):
@@ -26,9 +26,13 @@ class Batch(Settings):
 
     def at(self, step: ArrayLike) -> Floats:
         # The offset keeps an exact integer, such as 8^(1/3), from being rounded up.
-        return np.ceil(self.initial * np.asarray(step, dtype=float) ** self.growth - 1e-9)
+        return np.asarray(
+            np.ceil(self.initial * np.asarray(step, dtype=float) ** self.growth - 1e-9)
+        )
 
     def last_step_within(self, size: ArrayLike) -> Floats:
         """The last step whose batch is at most `size`, when batches grow."""
         with np.errstate(over="ignore"):
-            return np.floor(((np.asarray(size) + 1e-9) / self.initial) ** (1 / self.growth))
+            return np.asarray(
+                np.floor(((np.asarray(size) + 1e-9) / self.initial) ** (1 / self.growth))
+            )

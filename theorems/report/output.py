@@ -36,7 +36,8 @@ def load_results(path: str | PathLike[str]) -> Results:
             raise InputError("not a results file: it has no format number")
         if version > FORMAT:
             raise InputError(
-                f"it has format {version}, and this version reads up to {FORMAT}; upgrade sgd-theorems"
+                f"it has format {version}, and this version reads up to {FORMAT}; "
+                "upgrade sgd-theorems"
             )
         return Results.model_validate_json(text)
     except OSError as error:

@@ -60,7 +60,7 @@ class Canvas:
             if each.role == "band":
                 axes.fill_between(x, rows[0], rows[-1], color=_BAND, linewidth=0, label=label)
             else:
-                joined = (
+                joined: dict[str, Any] = (
                     {"marker": "", "linestyle": "-"}
                     if len(x) > 60 and each.role == "observed"
                     else {}

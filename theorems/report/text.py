@@ -37,7 +37,8 @@ def render_markdown(results: Results) -> str:
         lines += [*_matrix(results), ""]
         problems = results.problems()
         lines += [
-            f"- **{check.verdict}** {_code(f'{scenario.name} / {section.name} / {check.name}: {check}')}"
+            f"- **{check.verdict}** "
+            + _code(f"{scenario.name} / {section.name} / {check.name}: {check}")
             for scenario, section, check in problems[:_MOST_PROBLEMS]
         ]
         if len(problems) > _MOST_PROBLEMS:

@@ -38,7 +38,7 @@ class Block:
         scenario, stream = self.scenario, self.stream()
         problems = [scenario.problem]
         if self.linearised:
-            problems.append(Quadratic(hessian=scenario.problem.jacobian))
+            problems.append(Quadratic(hessian=scenario.problem.jacobian.tolist()))
         recursions = [Recursion(each, scenario.initial_error, self.replicates) for each in problems]
         records = np.empty(self.shape)
         for steps in step_ranges(self.checkpoints):

@@ -1,7 +1,7 @@
 """Runs blocks in threads or on a Dask cluster. Where they run never changes a result."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -35,7 +35,7 @@ class Workers:
 
     def run(self, blocks: Sequence[Block]) -> Iterator[tuple[Block, Floats]]:
         """Each block with its records, in any order."""
-        with closing(self._stored_then_fresh(blocks)) as results:  # type: ignore[type-var]
+        with closing(self._stored_then_fresh(blocks)) as results:
             self.report(blocks, 0)
             for done, result in enumerate(results, start=1):
                 self.report(blocks, done)
@@ -45,7 +45,7 @@ class Workers:
         if self.progress:
             self.progress(blocks[0].scenario.name, done, len(blocks))
 
-    def _stored_then_fresh(self, blocks: Sequence[Block]) -> Iterator[tuple[Block, Floats]]:
+    def _stored_then_fresh(self, blocks: Sequence[Block]) -> Generator[tuple[Block, Floats]]:
         missing = []
         for block in blocks:
             if self.store and (records := self.store.load(block)) is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from theorems.arrays import Floats
+from theorems.arrays import Booleans, Floats
 from theorems.blas import one_blas_thread
 from theorems.errors import InputError
 from theorems.stable.law import Stable
@@ -113,7 +113,7 @@ def _scores(point: Floats, z: Floats) -> tuple[Floats, Floats]:
     return logs, np.array([alpha, beta, stretch, shift])
 
 
-def _standard_errors(point: Floats, scores: Floats, free: Floats) -> Floats:
+def _standard_errors(point: Floats, scores: Floats, free: Booleans) -> Floats:
     def reported(at: Floats) -> Floats:
         law = _law(at)
         return np.array([law.alpha, law.beta, law.scale, law.loc])

@@ -75,10 +75,9 @@ class InvertedLaw:
         # Only the body needs the full grid.
         stride = np.where((x < 0.1) | (x > 40), size // 4096, 1) * np.where(x < 0.02, 8, 1)
         kept = np.arange(x.size) % stride == 0
-        left, right = (
-            _half(x[kept], row[kept], lambda y, side=side: log_tail(side, y - math.log(width)))  # type: ignore[misc]
-            for side, row in zip((-1, 1), outer, strict=True)
-        )
+        shift = math.log(width)
+        left = _half(x[kept], outer[0, kept], lambda log_x: log_tail(-1, log_x - shift))
+        right = _half(x[kept], outer[1, kept], lambda log_x: log_tail(1, log_x - shift))
         positions = np.concatenate([-left[0][::-1], right[0]])
         logits = np.maximum.accumulate(np.concatenate([left[1][::-1], -right[1]]))
         self._logit = interpolate.PchipInterpolator(positions, logits)

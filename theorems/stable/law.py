@@ -106,7 +106,7 @@ class Stable:
 
     def _reduce(self, x: ArrayLike) -> Floats:
         with np.errstate(over="ignore"):
-            return (np.asarray(x, dtype=float) - self.loc) / self._unit
+            return np.asarray((np.asarray(x, dtype=float) - self.loc) / self._unit)
 
     def _probability(self, x: ArrayLike, upper: bool) -> Floats:
         z = self._reduce(x)

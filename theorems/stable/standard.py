@@ -89,7 +89,7 @@ class StandardLaw:
             moving = moving[np.abs(level - target[moving]) > 1e-8]
             if not moving.size:
                 break
-        return z
+        return np.asarray(z)
 
 
 standard_law = lru_cache(maxsize=128)(StandardLaw)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from theorems.arrays import Complexes, Floats
+from theorems.arrays import Complexes, Floats, Integers
 from theorems.stable import lattice
 from theorems.stable.inversion import InvertedLaw
 from theorems.stable.law import Stable
@@ -89,14 +89,14 @@ class WeightedSum:
         return float(2 / np.pi * math.gamma(p + 1) * np.sin(np.pi * p / 2) * integral / width**p)
 
     @cached_property
-    def _tables(self) -> tuple[Floats, Complexes, Complexes]:
+    def _tables(self) -> tuple[Integers, Complexes, Complexes]:
         """The largest terms, and the lattice log CF of the others and of all."""
         order = np.argsort(-np.abs(self._weights))
         split = np.searchsorted(np.cumsum(self._counts[order]), _EXACT_COPIES) + 1
         rest = self._on_lattice(order[split:])
         return order[:split], rest, rest + self._on_lattice(order[:split])
 
-    def _on_lattice(self, terms: Floats) -> Complexes:
+    def _on_lattice(self, terms: Integers) -> Complexes:
         single = _tabulated(self._summand)
         if not terms.size:
             return np.zeros_like(single)

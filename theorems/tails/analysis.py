@@ -111,8 +111,9 @@ class TailAnalysis:
                         name=f"{name} p-value",
                         observed=test.pvalue,
                         interval=proportion_confint(exceeded, tests.draws, method="beta"),
-                        note=f"statistic {test.statistic:.3g} against the stable fit; {tests.draws} "
-                        f"bootstrap draws of {min(self.values.size, MOST_TESTED):,} values",
+                        note=f"statistic {test.statistic:.3g} against the stable fit; "
+                        f"{tests.draws} bootstrap draws of "
+                        f"{min(self.values.size, MOST_TESTED):,} values",
                     )
                 )
         return estimates

@@ -33,7 +33,7 @@ def _statistics(sample: Floats, law: Stable) -> Floats:
 
 
 def bootstrap(sample: Floats, fitted: Stable, rng: np.random.Generator) -> Bootstrap:
-    """Each draw is refitted. Drawing stops once a fit is plainly unremarkable (Besag and Clifford)."""
+    """Each draw is refitted. It stops early for an unremarkable fit (Besag and Clifford)."""
     observed, pvalues = _statistics(sample, fitted), np.full(2, np.nan)
     exceedances, draws = np.zeros(2), 0
     standard = Stable(fitted.alpha, fitted.beta)  # both statistics are free of scale and location

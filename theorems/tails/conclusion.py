@@ -43,11 +43,13 @@ def conclude(
         tail_agrees = HillLaw(stable.law, ordered[k], k).pvalue(far) > 1e-3
         if tail_agrees and stable.log_likelihood > _best_student(tested) + 3:
             return Conclusion.STABLE, (
-                f"A stable law with α = {stable.law.alpha:.2f} fits, so the variance is infinite. {_APPLY}"
+                f"A stable law with α = {stable.law.alpha:.2f} fits, "
+                f"so the variance is infinite. {_APPLY}"
             )
         if stable.law.alpha < 1.97:
             return Conclusion.CANNOT_TELL, (
-                "A stable law fits, but so might one of finite variance; more values would settle it."
+                "A stable law fits, but so might one of finite variance; "
+                "more values would settle it."
             )
 
     low, high = hill.interval
@@ -62,12 +64,14 @@ def conclude(
         )
     if high < 1:
         return Conclusion.NO_MEAN, (
-            f"The tail index is near {hill.alpha:.2f}, so there is no mean, and the theorems do not apply."
+            f"The tail index is near {hill.alpha:.2f}, so there is no mean, "
+            "and the theorems do not apply."
         )
     if low <= 1:
         return Conclusion.CANNOT_TELL, "The variance is infinite, but the mean may be too."
     return Conclusion.HEAVY, (
-        f"The tail is a power law of index near {hill.alpha:.2f}, so the variance is infinite. {_APPLY}"
+        f"The tail is a power law of index near {hill.alpha:.2f}, "
+        f"so the variance is infinite. {_APPLY}"
     )
 
 

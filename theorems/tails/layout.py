@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from theorems.errors import InputError
 from theorems.tails.cells import is_label, is_number, tidy
@@ -87,7 +88,7 @@ def _separator(lines: Sequence[str], decimal: str | None) -> str:
 
 def _counts_rows(cells: Sequence[str]) -> bool:
     numbers = [int(cell) for cell in cells if cell.strip().isdecimal()]
-    steps = {after - before for before, after in zip(numbers, numbers[1:], strict=False)}
+    steps = {after - before for before, after in pairwise(numbers)}
     return len(numbers) == len(cells) and len(steps) == 1 and min(steps) > 0
 
 

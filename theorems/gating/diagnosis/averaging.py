@@ -1,6 +1,7 @@
 """Averages that are the wrong function of the iterates."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from theorems.gating.diagnosis.moves import exact_fit
 from theorems.gating.replay import replay_average, rounding
@@ -27,7 +28,7 @@ def wrong_weights(trace: Trace, average_from: int) -> str | None:
     kept, i = np.array(fitted), np.arange(2, len(iterates) + 1)
     first = int(np.count_nonzero(np.abs(kept) < 1e-3)) + 1
     swapped = "the averaging weights are swapped: the old average gets the new iterate's weight"
-    models = [
+    models: list[tuple[ArrayLike, str]] = [
         (1 / i, swapped),
         (1 / (i + 1), swapped),
         (i / (i + 1), "the average counts the start θ_0 as one of the iterates"),
@@ -39,7 +40,8 @@ def wrong_weights(trace: Trace, average_from: int) -> str | None:
         models.append(
             (
                 late,
-                f"averaging starts at step {first}, not {average_from}; if intended, declare average_from={first}",
+                f"averaging starts at step {first}, not {average_from}; "
+                f"if intended, declare average_from={first}",
             )
         )
     return next((text for model, text in models if np.allclose(kept, model, atol=1e-4)), None)

@@ -22,7 +22,10 @@ def copied_replicates(moves: Moves) -> str | None:
         return None
     if np.unique(group[whole.agree(whole.planned).all(axis=(0, 2))]).size < distinct:
         return None
-    return f"replicates are not independent: they share samples, and only {distinct} of {total} are distinct"
+    return (
+        "replicates are not independent: they share samples, "
+        f"and only {distinct} of {total} are distinct"
+    )
 
 
 def _weights(moves: Moves) -> Floats | None:
@@ -65,8 +68,8 @@ def sample_weights(moves: Moves) -> str | None:
         if np.all(used.argmax(axis=1) == stated.cumsum() - stated):
             return None  # the early steps are right, so the fault comes later
         return (
-            f"samples reach the batches in another order, which is fair in the first {len(weights)} "
-            "steps; if that is intended, turn replay off"
+            "samples reach the batches in another order, which is fair in the first "
+            f"{len(weights)} steps; if that is intended, turn replay off"
         )
     if np.ptp(totals) < 1e-5:
         return f"steps are {factor_text(totals[0])} times the learning rate"
@@ -83,12 +86,18 @@ def _wrong_count(counts: Floats, stated: Floats, totals: Floats) -> str:
     half = np.all(np.abs(counts - stated / 2) <= 0.5) and stated.max() > 3
     text = "the effective batch is half the stated one" if half else "the batch size is wrong"
     if np.allclose(totals, counts / stated, atol=1e-3):
-        return f"{text}: {example}, and still divides by {stated[row]}, so gradients are lost in accumulation"
+        return (
+            f"{text}: {example}, and still divides by {stated[row]}, "
+            "so gradients are lost in accumulation"
+        )
     return f"{text}: {example}"
 
 
 def too_few(trace: Trace) -> str | None:
     needed = int(trace.scenario.batch.at(np.arange(1, trace.scenario.steps + 1)).sum())
     if 0 < trace.drawn < needed:
-        return f"in {trace.scenario.name} it draws {trace.drawn:,} samples, but its batches need {needed:,}"
+        return (
+            f"in {trace.scenario.name} it draws {trace.drawn:,} samples, "
+            f"but its batches need {needed:,}"
+        )
     return None

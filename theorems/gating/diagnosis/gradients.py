@@ -15,7 +15,7 @@ def low_precision(moves: Moves) -> str | None:
         lost = 2.0 ** (2 - bits) * (np.abs(moves.before) + np.abs(moves.after)) + 2.0**-24
         near = np.abs(moves.descent - moves.planned) <= lost + moves.tolerance
         if moves.descent.any() and not np.any(mantissas * 2**bits % 1) and near.all():
-            return f"the parameters are rounded to {bits} bits, as in {name}, which loses small updates"
+            return f"parameters are rounded to {name}, which loses small updates"
     return None
 
 

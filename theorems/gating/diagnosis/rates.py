@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from theorems.arrays import Floats
+from theorems.arrays import Floats, Integers
 from theorems.gating.diagnosis.moves import Moves
 
 
@@ -57,7 +57,8 @@ def _divisor(moves: Moves, factors: Floats) -> str | None:
     if _same(divisors, divisors[0]):
         return f"the batch's summed gradient is divided by {divisors[0]:.4g}, not by the batch size"
     if (excess := round(divisors[0] - sizes[0])) and _same(divisors, sizes + excess):
-        return f"the batch's summed gradient is divided by b {'+' if excess > 0 else '−'} {abs(excess)}, not by b"
+        sign = "+" if excess > 0 else "−"
+        return f"the batch's summed gradient is divided by b {sign} {abs(excess)}, not by b"
     return None
 
 
@@ -82,7 +83,7 @@ def _schedule(moves: Moves, factors: Floats) -> str | None:
     return None
 
 
-def _clock(clock: Floats, steps: Floats) -> str | None:
+def _clock(clock: Floats, steps: Integers) -> str | None:
     if np.all(clock == 1):
         return "the learning rate never decays"
     pace = int(clock[-1] - clock[-2])
@@ -113,5 +114,6 @@ def _departure(factors: Floats) -> str | None:
         return None
     return (
         f"steps have the right direction but the wrong length in {wrong.size} of {factors.size} "
-        f"steps; step {wrong[0] + 1} is the first, at {factor_text(factors[wrong[0]])} times the stated"
+        f"steps; step {wrong[0] + 1} is the first, "
+        f"at {factor_text(factors[wrong[0]])} times the stated"
     )

@@ -36,7 +36,7 @@ def _tabulate(noise: Noise) -> Complexes:
     weights = size * np.exp(-(size**2) / 2)
     windows = sliding_window_view(loss, size.size)[::_REFINEMENT]
     mixed = np.einsum("ij,j->i", windows, weights / weights.sum())
-    return np.log1p(-np.minimum(mixed, 1 - 1e-15)) + 0j
+    return np.asarray(np.log1p(-np.minimum(mixed, 1 - 1e-15)) + 0j)
 
 
 @dataclass(frozen=True)

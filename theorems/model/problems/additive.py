@@ -4,7 +4,7 @@ import math
 from typing import Any, ClassVar
 
 import numpy as np
-from array_api_compat import array_namespace
+from array_api_compat import array_namespace, device
 from pydantic import Field
 from scipy import special
 
@@ -39,8 +39,9 @@ def _curved(errors: Floats, samples: Floats, parameters: Floats, total: Floats) 
 
 
 def like(theta: Any, *arrays: Any) -> list[Any]:
-    """The arrays in the library and precision of `theta`."""
-    return [array_namespace(theta).asarray(array, dtype=theta.dtype) for array in arrays]
+    """The arrays in the library, precision and device of `theta`."""
+    convert = array_namespace(theta).asarray
+    return [convert(array, dtype=theta.dtype, device=device(theta)) for array in arrays]
 
 
 class Quadratic(AdditiveProblem):
@@ -77,7 +78,7 @@ class Curved(AdditiveProblem):
     @property
     def jacobian(self) -> Floats:
         slope = self.curvature * _LOGISTIC_AT_ONE * (1 - _LOGISTIC_AT_ONE)
-        return np.array(self.hessian) + slope * np.eye(self.dimension)
+        return np.asarray(np.array(self.hessian) + slope * np.eye(self.dimension))
 
     @property
     def curvature_range(self) -> tuple[float, float]:

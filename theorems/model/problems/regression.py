@@ -15,7 +15,7 @@ from theorems.model.problems.additive import like
 
 @compiled
 def _draw_inputs(rng: np.random.Generator, factor: Floats, samples: Floats) -> None:
-    """Fill all but the last row of each sample with factor·N(0, I), for a lower-triangular factor."""
+    """Fill all but the last row of each sample with factor·N(0, I), factor lower-triangular."""
     count, width, replicates = samples.shape
     normal = np.empty(replicates)
     for j in range(count):
