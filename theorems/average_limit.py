@@ -111,7 +111,7 @@ THEOREM = Theorem(
     "the learning rate. The paper gives the limit and the order of the normaliser; the constants "
     "and conditions are derived here.",
     formulas=[
-        r"c_N^{-1}\sum_{i\leq N}(\theta_i-\theta^*)\ \Rightarrow\ -A^{-1}L_1",
+        r"c_N^{-1}\sum_{i\leq N}(\theta_i-\theta^{\!*})\ \Rightarrow\ -A^{-1}L_1",
         r"\sum_{i\leq N} b_i\,T(c_N\,b_i) = 1",
     ],
     assumptions=assumptions,

@@ -131,7 +131,7 @@ THEOREM = Theorem(
     "driven by an α-stable Lévy process L. The paper gives the limit and the order of the "
     "normaliser; the constants and conditions are derived here.",
     formulas=[
-        r"w_N\,(\theta_N-\theta^*)\ \Rightarrow\ -\int_0^\infty e^{-(A-\kappa I)t}\,dL_t",
+        r"w_N\,(\theta_N-\theta^{\!*})\ \Rightarrow\ -\int_0^\infty e^{-(A-\kappa I)t}\,dL_t",
         r"w_N = n_N/a_N,\quad n_N = b_N/\gamma_N,\quad T(a_N) = 1/n_N",
     ],
     assumptions=assumptions,

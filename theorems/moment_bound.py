@@ -188,7 +188,7 @@ THEOREM = Theorem(
     statement="Moments below the tail index shrink with the step size over the batch size. The "
     "paper gives the order; the envelope B, a bound on the moment at every step, is derived here.",
     formulas=[
-        r"\mathbb{E}\,\|\theta_N-\theta^*\|^p = O\left((\gamma_N/b_N)^{p-1}\right),"
+        r"\mathbb{E}\,\|\theta_N-\theta^{\!*}\|^p = O\left((\gamma_N/b_N)^{p-1}\right),"
         r"\quad 1<p<\alpha",
         r"B_i = q_i^p B_{i-1} + 2^{2-p}\gamma_i^p\,b_i^{1-p}\,\mathbb{E}\,\|\zeta\|^p",
     ],

@@ -16,10 +16,12 @@ def sgd_gate() -> Callable[..., "Results"]:
     Takes the arguments of `theorems.gate`, and returns its results.
     """
     from theorems.gating.gate import gate
+    from theorems.report.text import append_step_summary
 
     def require_pass(implementation: Any, **options: Any) -> "Results":
         __tracebackhide__ = True
         results = gate(implementation, **options)
+        append_step_summary(results)
         if not results.passed:
             pytest.fail(str(results), pytrace=False)
         return results

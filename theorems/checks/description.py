@@ -31,13 +31,16 @@ def normal_interval(value: float, standard_error: float) -> tuple[float, float] 
 
 def fit_estimates(fit: StableFit, predicted: dict[str, float]) -> list[Estimate]:
     names = {"alpha": "stable fit α", "beta": "stable fit β", "scale": "stable fit scale"}
+    notes = (
+        {"alpha": "predictions are the limit's, which N steps only approach"} if predicted else {}
+    )
     return [
         Estimate(
             name=name,
             predicted=predicted.get(key),
             observed=getattr(fit.law, key),
             interval=normal_interval(getattr(fit.law, key), fit.standard_errors[key]),
-            note="at the edge of the supported range" if key in fit.at_edge else "",
+            note="at the edge of the supported range" if key in fit.at_edge else notes.get(key, ""),
         )
         for key, name in names.items()
     ]
@@ -82,6 +85,11 @@ def describe_limit(claim: Claim, trial: Trial) -> Description:
         figures.hill_plot(sample, limit.alpha, "α", exact),
         _distance_plot(claim, name),
     ]
+    if steps > 2:
+        early = claim.errors(trial.exact_paths(scenario), axis)[2]
+        drawn.insert(
+            2, figures.ecdf_difference(early, claim.exact_law(axis, 2), name, where="step 2")
+        )
     if steps > 1:
         estimate, figure = describe_rate(claim, paths, name)
         estimates.append(estimate)

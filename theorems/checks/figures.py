@@ -62,7 +62,9 @@ def quantile_plot(sample: Floats, law: Law, name: str, limit: Law | None = None)
     )
 
 
-def ecdf_difference(sample: Floats, law: Law, name: str, limit: Law | None = None) -> Figure:
+def ecdf_difference(
+    sample: Floats, law: Law, name: str, limit: Law | None = None, where: str = ""
+) -> Figure:
     levels = np.linspace(0.005, 0.995, 67)
     x, radius = law.ppf(levels), dkw_radius(sample.size, 0.05)
     empirical = np.searchsorted(np.sort(sample), x, side="right") / sample.size
@@ -73,7 +75,7 @@ def ecdf_difference(sample: Floats, law: Law, name: str, limit: Law | None = Non
     if limit:
         lines.append(series("stable limit", "limit", levels, limit.cdf(x) - levels))
     return Figure(
-        title="ECDF difference",
+        title=f"ECDF difference at {where}" if where else "ECDF difference",
         caption=f"If the {name} holds, the whole observed curve stays in the band 95% of the time"
         + (", and the limit's curve shows how far off the theorem still is." if limit else "."),
         x=Axis(label=f"cdf of the {name}"),

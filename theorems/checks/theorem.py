@@ -9,6 +9,7 @@ from theorems.blas import one_blas_thread
 from theorems.checks.judging import Probe, judge, not_applicable
 from theorems.checks.trial import Sampler, Trial, own_sampler
 from theorems.errors import NotApplicable
+from theorems.horizon.exact import require_resolved_start
 from theorems.inference.retesting import RETEST_SIZE, Stage, stages
 from theorems.model.feasibility import require_testable
 from theorems.model.scenario import Scenario
@@ -69,6 +70,7 @@ class Theorem:
 
 def require_runnable(scenario: Scenario) -> None:
     require_testable(scenario)
+    require_resolved_start(scenario)
     arrays = len(default_checkpoints(scenario.steps)) * (2 if scenario.problem.has_exact_law else 4)
     require_room(scenario, RETEST_SIZE * arrays * scenario.replicates * scenario.dimension)
 

@@ -7,6 +7,7 @@ from os import PathLike
 from theorems.arrays import Seed
 from theorems.blas import one_blas_thread
 from theorems.checks import figures
+from theorems.checks.against_law import kolmogorov_smirnov
 from theorems.checks.judging import judge
 from theorems.checks.theorem import LEVEL, scenario_result
 from theorems.errors import InputError
@@ -156,7 +157,11 @@ def _figures(section: str, evidence: Evidence) -> list[Figure]:
             figures.ecdf_difference(sample, law, name),
         ]
     if section == "checkpoints":
-        *_, (errors, exact, where) = evidence.comparisons(averaged=evidence.iterates is None)
-        plot = figures.ecdf_difference(errors, exact, "exact law")
-        return [plot.model_copy(update={"title": f"ECDF difference at {where}"})]
+        comparisons = evidence.comparisons(averaged=evidence.iterates is None)
+        errors, exact, where = min(
+            comparisons, key=lambda each: kolmogorov_smirnov(*each).pvalue or 0
+        )
+        return [
+            figures.ecdf_difference(errors, exact, "exact law", where=f"{where}, the worst fit")
+        ]
     return []

@@ -7,11 +7,13 @@ A factor can be zero or negative, so nothing here divides by one.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from typing import TypeAlias
 
 import numpy as np
 
 from theorems.arrays import Booleans, Floats
+from theorems.errors import InputError
 from theorems.horizon.recurrence import recur
 from theorems.model.feasibility import require_stability
 from theorems.model.scenario import Scenario
@@ -20,6 +22,8 @@ from theorems.model.step_grid import step_grid
 from theorems.stable.inversion import InvertedLaw
 from theorems.stable.law import Stable
 from theorems.stable.sums import WeightedSum
+
+EXACT_START_UP_TO = 10**6
 
 # (schedule, steps of the grid, one eigenvalue) to the weight of each step's mean noise
 Response: TypeAlias = Callable[[LearningRate, Floats, float], Floats]
@@ -73,6 +77,25 @@ class LateAverage:
 
 
 @lru_cache(maxsize=256)
+def _first_gain(schedule: LearningRate, response: Response, step: int, eigenvalue: float) -> float:
+    """From every step: a far start can magnify the grid's relative error beyond the noise."""
+    return float(response(schedule, np.arange(1.0, step + 1), eigenvalue)[0])
+
+
+def require_resolved_start(scenario: Scenario) -> None:
+    """Refuse the long runs in which that error could be mistaken for a fault."""
+    if scenario.steps <= EXACT_START_UP_TO:
+        return
+    for axis, response in product(np.eye(scenario.dimension), (iterate_response, average_response)):
+        total = noise_sum(scenario, response, tuple(axis), EXACT_START_UP_TO)
+        if abs(total.loc) > 30 * np.ptp(total.law.ppf([0.25, 0.75])):
+            raise InputError(
+                f"{scenario.name}: after {EXACT_START_UP_TO:,} steps the start still outweighs the "
+                "noise, which is past the exact law's accuracy; lower steps, or start nearer"
+            )
+
+
+@lru_cache(maxsize=256)
 def law_at(
     scenario: Scenario, response: Response, direction: tuple[float, ...], step: int
 ) -> Stable | InvertedLaw:
@@ -88,9 +111,13 @@ def noise_sum(
     nodes, counts = step_grid(step, scenario.batch)
     eigenvalues, basis = np.linalg.eigh(problem.jacobian)
     gains = np.array([response(schedule, nodes, value) for value in eigenvalues]).T
-    gains *= np.array(direction) @ basis
+    firsts = gains[0].copy()
+    if len(nodes) < step <= min(scenario.steps, EXACT_START_UP_TO) and scenario.initial_error.any():
+        firsts = np.array([_first_gain(schedule, response, step, value) for value in eigenvalues])
+    along = np.array(direction) @ basis
+    gains *= along
     # The start passes through the first step's factor, and then fares as that step's noise does.
-    carried = gains[0] * (1 - schedule.initial * eigenvalues) / schedule.initial
+    carried = along * firsts * (1 - schedule.initial * eigenvalues) / schedule.initial
     batches = scenario.batch.at(nodes)
     weights = problem.noise_weights(-gains @ basis.T) * (scenario.noise.scale / batches[:, None])
     return WeightedSum(

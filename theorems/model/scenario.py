@@ -42,6 +42,13 @@ class Scenario(Settings):
     batch: Batch = Batch()
     expect: Expectations = Expectations()
 
+    @field_validator("format", mode="before")
+    @classmethod
+    def _known_format(cls, version: Any) -> Any:
+        if isinstance(version, int) and version > 1:
+            raise InputError(f"{version} is newer than this version reads; upgrade sgd-theorems")
+        return version
+
     @field_validator("problem", mode="before")
     @classmethod
     def _problem_by_kind(cls, table: Any) -> Any:

@@ -40,6 +40,14 @@ def _flatten(settings: dict[str, object], prefix: str = "") -> list[str]:
     ]
 
 
+def _outline(settings: dict[str, object]) -> str:
+    """The settings that fit on a line; the footer has them all."""
+    hidden = ("format", "expect.", "problem.hessian", "problem.minimizer", "start")
+    return ", ".join(line for line in _flatten(settings) if not line.startswith(hidden)).replace(
+        '"', ""
+    )
+
+
 def render_html(results: Results) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("theorems.report"),
@@ -55,6 +63,7 @@ def render_html(results: Results) -> str:
         environment.filters.update(
             number=number,
             typeset=_typeset,
+            outline=_outline,
             toml=lambda settings: "\n".join(_flatten(settings)),
             drawn=lambda plot: _image(sheet.render(plot, "svg")),
         )

@@ -79,7 +79,14 @@ class Canvas:
         axes.yaxis.set_label_coords(-0.165, 0.5)
         axes.set_title("", y=1)  # a fixed position skips the search for a free one
         if plot.series:
-            axes.legend(frameon=False, fontsize=8, loc="best", handlelength=1.6, labelspacing=0.3)
+            axes.legend(
+                edgecolor="none",
+                framealpha=0.85,
+                fontsize=8,
+                loc="best",
+                handlelength=1.6,
+                labelspacing=0.3,
+            )
         content = io.BytesIO()
         self._figure.savefig(content, format=form, metadata=_NO_DATES.get(form))
         return content.getvalue()

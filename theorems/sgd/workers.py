@@ -55,7 +55,7 @@ class Workers:
         count = self.count if draws_needed(blocks[0].scenario) > _WORTH_THREADS else 1
         parallel = joblib.Parallel(
             n_jobs=-1 if self.remote else count,
-            backend="dask" if self.remote else "threading",
+            backend=None if self.remote else "threading",  # None: the cluster that `hire` set
             return_as="generator_unordered",
             batch_size=1,
         )
@@ -92,4 +92,5 @@ def hire(
                 stack.enter_context(Client(scheduler, timeout=10))
             except (OSError, ValueError) as error:
                 raise InputError(f"no Dask scheduler at {scheduler}: {error}") from None
+            stack.enter_context(joblib.parallel_config(backend="dask"))
         yield Workers(workers or joblib.cpu_count(), bool(scheduler), store, progress)

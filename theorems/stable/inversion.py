@@ -68,9 +68,11 @@ class InvertedLaw:
             cf[:alive] = np.exp(logs[:alive] - 1j * centre * t[:alive])
             x, outer = _outer_probabilities(t, cf)
             coarse = _outer_probabilities(t[::2], cf[::2])[1]
-            self.error = max(float(np.abs(outer[:, ::2] - coarse).max()), 1e-6)
-            if self.error <= _TOLERANCE:
+            change = float(np.abs(outer[:, ::2] - coarse).max())
+            if change <= _TOLERANCE:
                 break
+        # Where the density jumps, convergence is first order, and worst between the grid's points.
+        self.error = max(6 * change, 1e-6)
 
         # Only the body needs the full grid.
         stride = np.where((x < 0.1) | (x > 40), size // 4096, 1) * np.where(x < 0.02, 8, 1)

@@ -77,8 +77,8 @@ class WeightedSum:
         if p == 2:
             tiny = 1e-8 * self._width
             return float(-2 * self.log_cf(np.array([tiny]))[0].real / tiny**2 + self.loc**2)
-        step = 0.005
-        t = np.exp(np.arange(-60, 20, step))
+        step = 0.01
+        t = np.exp(np.arange(-180, 20, step))
         logs = self.log_cf(t * width) + 1j * self.loc * width * t
         loss = 2 * np.exp(logs.real) * np.sin(logs.imag / 2) ** 2 - np.expm1(logs.real)
         integrand = loss * t**-p

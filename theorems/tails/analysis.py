@@ -149,6 +149,5 @@ def analyse_tail(x: ArrayLike, k: int | None = None, rng: Seed = None) -> TailAn
         tests = bootstrap(tested, small_fit.law, generator)
         if values.size > tested.size:
             fit = fit_stable(at_most(MOST_FITTED), start=small_fit.law)
-    plausible = small_fit if tests and not tests.rejects else None
-    conclusion, reason = conclude(values, automatic, tested, plausible)
+    conclusion, reason = conclude(values, automatic, tested, small_fit, tests)
     return TailAnalysis(values, centre, hill, fit, tests, conclusion, reason, seed)

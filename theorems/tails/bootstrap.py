@@ -16,15 +16,20 @@ _ENOUGH_EXCEEDANCES = 6
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """Null hypothesis: the sample is i.i.d. from some stable law."""
+    """Null hypothesis: the sample is i.i.d. from some stable law.
+
+    No p-value is below 0.01. `far_beyond` extrapolates past that: A² is above the 99.9% point of
+    a lognormal law fitted to its bootstrap values.
+    """
 
     ks: Goodness
     ad: Goodness
     draws: int
+    far_beyond: bool
 
     @property
-    def rejects(self) -> bool:
-        return min(self.ks.pvalue, self.ad.pvalue) <= SMALLEST_P
+    def fits(self) -> bool:
+        return min(self.ks.pvalue, self.ad.pvalue) > SMALLEST_P
 
 
 def _statistics(sample: Floats, law: Stable) -> Floats:
@@ -35,15 +40,16 @@ def _statistics(sample: Floats, law: Stable) -> Floats:
 def bootstrap(sample: Floats, fitted: Stable, rng: np.random.Generator) -> Bootstrap:
     """Each draw is refitted. It stops early for an unremarkable fit (Besag and Clifford)."""
     observed, pvalues = _statistics(sample, fitted), np.full(2, np.nan)
-    exceedances, draws = np.zeros(2), 0
+    exceedances, log_ad = np.zeros(2), list[float]()
     standard = Stable(fitted.alpha, fitted.beta)  # both statistics are free of scale and location
-    while draws < MOST_DRAWS and np.isnan(pvalues).any():
+    while len(log_ad) < MOST_DRAWS and np.isnan(pvalues).any():
         resampled = standard.rvs(sample.size, rng)
-        exceedances += _statistics(resampled, fit_stable(resampled, start=standard).law) >= observed
-        draws += 1
-        pvalues[np.isnan(pvalues) & (exceedances == _ENOUGH_EXCEEDANCES)] = (
-            _ENOUGH_EXCEEDANCES / draws
-        )
-    pvalues = np.where(np.isnan(pvalues), (exceedances + 1) / (draws + 1), pvalues)
+        statistics = _statistics(resampled, fit_stable(resampled, start=standard).law)
+        exceedances += statistics >= observed
+        log_ad.append(np.log(statistics[1]))
+        settled = np.isnan(pvalues) & (exceedances == _ENOUGH_EXCEEDANCES)
+        pvalues[settled] = _ENOUGH_EXCEEDANCES / len(log_ad)
+    pvalues = np.where(np.isnan(pvalues), (exceedances + 1) / (len(log_ad) + 1), pvalues)
     ks, ad = map(Goodness, observed.tolist(), pvalues.tolist())
-    return Bootstrap(ks, ad, draws)
+    far = not exceedances[1] and np.log(observed[1]) > np.mean(log_ad) + 3.09 * np.std(log_ad)
+    return Bootstrap(ks, ad, len(log_ad), bool(far))

@@ -1,6 +1,7 @@
 """Turns a column of text into numbers, and accounts for every cell that is not one."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,8 @@ from theorems.arrays import Floats
 from theorems.errors import InputError
 
 _MISSING = {"", "-", "--", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
-_TIDY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "’": " ", "'": " "})
+_TIDY = str.maketrans({"−": "-", "’": " ", "'": " "})
+_NUMBER_LIKE = re.compile(r"\W*\d[\W\deE]*")
 
 
 def _number(point: str, group: str) -> re.Pattern[str]:
@@ -22,7 +24,7 @@ _STYLES = {".": _number(".", ","), ",": _number(",", ".")}
 
 
 def tidy(cell: str) -> str:
-    return cell.translate(_TIDY).strip()
+    return unicodedata.normalize("NFKC", cell).translate(_TIDY).strip()
 
 
 def is_number(cell: str) -> bool:
@@ -31,7 +33,9 @@ def is_number(cell: str) -> bool:
 
 def is_label(cell: str) -> bool:
     word = tidy(cell).lower()
-    return not (is_number(cell) or word in _MISSING or word.lstrip("+-") in ("inf", "infinity"))
+    return not (
+        _NUMBER_LIKE.fullmatch(word) or word in _MISSING or word.lstrip("+-") in ("inf", "infinity")
+    )
 
 
 def _decimal_mark(cells: Sequence[str], commas_in_use: bool) -> str:
@@ -69,7 +73,7 @@ def to_numbers(
             values[row] = float(cell.translate(plain))
         elif cell.lower() in _MISSING:
             skipped["missing"] += 1
-        elif re.fullmatch(r"[\W\d]*\d[\W\deE]*", cell):
+        elif _NUMBER_LIKE.fullmatch(cell):
             # Skipping a number in a form we cannot read might skip just the largest ones.
             raise InputError(
                 f"line {lines[row]}: cannot read {cell[:40]!r} as a number with the decimal "

@@ -10,6 +10,7 @@ from theorems.arrays import Floats
 from theorems.inference.hill import TailIndex, descending_magnitudes, hill_estimates, hill_interval
 from theorems.inference.hill_law import HillLaw
 from theorems.stable.fit import StableFit
+from theorems.tails.bootstrap import Bootstrap
 
 FEWEST_FOR_A_CONCLUSION = 500
 
@@ -27,9 +28,13 @@ _CLASSICAL = "The classical Gaussian limits apply, not the heavy-tailed ones."
 
 
 def conclude(
-    x: Floats, hill: TailIndex | None, tested: Floats, stable: StableFit | None
+    x: Floats,
+    hill: TailIndex | None,
+    tested: Floats,
+    stable: StableFit | None,
+    tests: Bootstrap | None,
 ) -> tuple[Conclusion, str]:
-    """`stable` is the fit to `tested`, a sample of x, if the bootstrap did not reject it."""
+    """`stable` is the fit to `tested`, a sample of x, and `tests` are of that fit."""
     if x.size < FEWEST_FOR_A_CONCLUSION:
         return Conclusion.CANNOT_TELL, f"It takes at least {FEWEST_FOR_A_CONCLUSION} values."
     if hill is None:
@@ -39,7 +44,8 @@ def conclude(
     far = float(hill_estimates(ordered[: k + 1])[-1])
     far_low = hill_interval(far, k)[0]
 
-    if stable and 1.02 < stable.law.alpha < 2 - 3 * stable.standard_errors["alpha"]:
+    fits = tests is not None and tests.fits
+    if stable and fits and 1.02 < stable.law.alpha < 2 - 3 * stable.standard_errors["alpha"]:
         tail_agrees = HillLaw(stable.law, ordered[k], k).pvalue(far) > 1e-3
         if tail_agrees and stable.log_likelihood > _best_student(tested) + 3:
             return Conclusion.STABLE, (
@@ -69,6 +75,11 @@ def conclude(
         )
     if low <= 1:
         return Conclusion.CANNOT_TELL, "The variance is infinite, but the mean may be too."
+    if tests and not tests.far_beyond:
+        return Conclusion.CANNOT_TELL, (
+            f"The tail looks like a power law of index near {hill.alpha:.2f}, "
+            "but the law may or may not be stable."
+        )
     return Conclusion.HEAVY, (
         f"The tail is a power law of index near {hill.alpha:.2f}, "
         f"so the variance is infinite. {_APPLY}"

@@ -33,9 +33,11 @@ class Layout:
         return next(filter(None, reversed(names)), f"column {column + 1}")
 
     def choose(self, wanted: str | None) -> int:
-        choices = [column for column in self.numeric if column not in self.counters] or self.numeric
+        choices = [column for column in self.numeric if column not in self.counters]
         listed = ", ".join(repr(self.name(column)) for column in choices[:12])
         if wanted is None:
+            if not choices:
+                raise InputError("its only numeric column counts the rows; name one with --column")
             if len(choices) > 1:
                 raise InputError(
                     f"there are {len(choices)} numeric columns ({listed}); choose one with "
@@ -87,9 +89,17 @@ def _separator(lines: Sequence[str], decimal: str | None) -> str:
 
 
 def _counts_rows(cells: Sequence[str]) -> bool:
-    numbers = [int(cell) for cell in cells if cell.strip().isdecimal()]
-    steps = {after - before for before, after in pairwise(numbers)}
-    return len(numbers) == len(cells) and len(steps) == 1 and min(steps) > 0
+    numbers = [tidy(cell) for cell in cells if is_number(cell)]
+    if not all(re.fullmatch(r"\d+([.,]0+)?", number) for number in numbers):
+        return False
+    counts = [int(re.split("[.,]", number)[0]) for number in numbers]
+    steps = {after - before for before, after in pairwise(counts)}
+    return len(steps) == 1 and min(steps) > 0
+
+
+def is_comment(row: Sequence[str]) -> bool:
+    """A leading # also starts a spreadsheet's errors, such as #N/A and #DIV/0!."""
+    return bool(row) and row[0].startswith("#") and not re.fullmatch(r"#[A-Z/0]+[!?]?", row[0])
 
 
 def find_layout(lines: Sequence[str], decimal: str | None) -> Layout:
@@ -107,7 +117,7 @@ def find_layout(lines: Sequence[str], decimal: str | None) -> Layout:
 
     def is_data(row: list[str]) -> bool:
         cells = [row[column] for column in numeric if column < len(row) and row[column].strip()]
-        return bool(cells) and not row[0].startswith("#") and not all(map(is_label, cells))
+        return bool(cells) and not is_comment(row) and not all(map(is_label, cells))
 
     def is_header(row: list[str]) -> bool:
         if len(row) != width or width == 1:

@@ -11,7 +11,7 @@ import numpy as np
 from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.tails.cells import to_numbers
-from theorems.tails.layout import find_layout, split_rows
+from theorems.tails.layout import find_layout, is_comment, split_rows
 
 MAX_BYTES = 10**9
 MAX_VALUES = 2 * 10**7
@@ -88,7 +88,7 @@ def _read_text(path: Path, column: str | None, decimal: str | None) -> Column:
         }
         rows = split_rows(chain(head, file), layout.separator)
         for line, row in enumerate(islice(rows, first, MAX_VALUES + first + 1), start=first + 1):
-            if row and row[0].startswith("# "):
+            if is_comment(row):
                 skipped["comments"] += 1
             elif len(row) > 1 and chosen and _SUMMARY.fullmatch(row[0]):
                 skipped["totals"] += 1

@@ -1,0 +1,54 @@
+import runpy
+import subprocess
+
+import pytest
+
+import theorems
+
+
+@pytest.fixture
+def example(root):
+    return lambda name: runpy.run_path(f"{root}/examples/{name}.py")
+
+
+@pytest.mark.xdist_group("torch")
+def test_torch_sgd_passes_and_asgd_is_diagnosed(need, example):
+    need("torch")
+    found = example("torch_sgd")
+    theorems.gate(found["sgd"], 0).assert_passed()
+    late, average = theorems.gate(found["asgd"], 0, replicates=300).diagnosis
+    assert "that of step i−1" in late
+    assert "averaging starts at step 2" in average
+
+
+def test_optax_passes(need, example):
+    need("optax")
+    theorems.gate(example("optax_sgd")["sgd"], 0).assert_passed()
+
+
+def test_sklearn_passes_and_its_default_penalty_is_diagnosed(need, example):
+    need("sklearn")
+    found = example("sklearn_sgd")
+    theorems.gate(found["sgd"], 0, replicates=300).assert_passed()
+    diagnosis = theorems.gate(found["with_the_default_penalty"], 0, replicates=100).diagnosis
+    assert "weight decay is on: 0.0001" in diagnosis[0]
+
+
+@pytest.mark.parametrize(("change", "status"), [("/ batches[i]", 0), ("", 1)])
+def test_the_c_program_passes_until_it_is_broken(change, status, need, root, tmp_path, cli):
+    (source := tmp_path / "sgd.c").write_text(
+        (root / "examples/sgd.c").read_text().replace("/ batches[i]", change)
+    )
+    subprocess.run([need("cc", program=True), "-O2", "-o", tmp_path / "sgd", source], check=True)
+    limits = '{"problems": ["quadratic"]}'
+    assert (
+        cli("gate", "--command", tmp_path / "sgd", "--capabilities", limits, "--seed", 0)[0]
+        == status
+    )
+
+
+@pytest.mark.parametrize("name", ["custom_noise", "custom_problem"])
+def test_an_extension_is_validated_by_all_three_theorems(name, example):
+    scenario = example(name)["scenario"]
+    results = theorems.validate(theorems.Scenario(**scenario.model_dump()), 0)
+    assert [section.verdict for section in results.scenarios[0].sections[:3]] == ["passed"] * 3

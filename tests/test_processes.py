@@ -1,0 +1,164 @@
+"""Killed runs, Ctrl-C, clusters and installs, with real processes."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import theorems
+from theorems.sgd.block import split
+from theorems.sgd.simulation import run_blocks
+from theorems.sgd.workers import hire
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
+COMMAND = [sys.executable, "-c", "from theorems.cli.app import main; main()"]
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert process.poll() is None
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_killed_run_resumes_to_the_same_results(scenario_file, tmp_path, cli):
+    scenario_file.write_text(
+        scenario_file.read_text().replace("30", "20000").replace("600", "5000")
+    )
+    out = tmp_path / "out"
+    out.mkdir()
+    (out / "report.html").write_text("earlier")
+    with subprocess.Popen([*COMMAND, "validate", scenario_file, "--out", out]) as process:
+        wait_for(lambda: len(list(out.glob(".blocks/*.block"))) > 2, process)
+        process.kill()
+    assert (out / "report.html").read_text() == "earlier"
+    seed = int((out / ".blocks/seed").read_text())
+    assert (
+        f"Resuming the unfinished run with seed {seed}"
+        in cli("validate", scenario_file, "--out", out)[2]
+    )
+    assert not (out / ".blocks").exists()
+    unbroken = theorems.validate(scenario_file, seed)
+    assert json.loads((out / "results.json").read_text()) == json.loads(unbroken.model_dump_json())
+
+
+def test_ctrl_c_stops_threads_in_the_middle_of_a_block():
+    endless = theorems.Scenario(steps=10**9, replicates=512, noise={"kind": "gaussian"})
+    theorems.simulate(endless.replace(steps=1))
+    script = f"""
+import signal, threading, time, theorems
+signal.signal(signal.SIGINT, signal.default_int_handler)
+scenario = theorems.Scenario(**{endless.model_dump()!r})
+theorems.simulate(scenario.replace(steps=1))
+threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+try:
+    theorems.simulate(scenario, workers=2)
+except KeyboardInterrupt:
+    while threading.active_count() > 1:
+        time.sleep(0.01)
+    print("stopped")
+"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120)
+        == "stopped\n"
+    )
+
+
+def test_a_dask_cluster_gives_the_same_bits_even_if_a_worker_dies(need, scenario_file, cli):
+    need("distributed")
+    from distributed import Client, LocalCluster
+
+    scenario = theorems.load_scenario("pareto-skewed").replace(steps=500, replicates=12_000)
+    expected = theorems.simulate(scenario, 5)
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+        pids, killed = list(client.run(os.getpid).values()), threading.Event()
+
+        def kill_one(name, done, total):
+            if done == 4:
+                os.kill(pids[0], signal.SIGKILL)
+                killed.set()
+
+        blocks = split(scenario, tuple(expected.checkpoints.tolist()), False, 5, 1)
+        with hire(scheduler=cluster.scheduler_address, progress=kill_one) as workers:
+            np.testing.assert_array_equal(run_blocks(blocks, workers).iterates, expected.iterates)
+        assert killed.is_set()
+        remote = cli(
+            "validate", scenario_file, "--seed", 1, "--scheduler", cluster.scheduler_address
+        )
+    assert remote[:2] == cli("validate", scenario_file, "--seed", 1)[:2]
+
+
+def test_a_long_run_shows_progress_on_a_terminal(scenario_file):
+    import pty
+
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "TTY_INTERACTIVE": "1"}
+    with subprocess.Popen(
+        [*COMMAND, "validate", scenario_file],
+        stderr=theirs,
+        stdout=subprocess.DEVNULL,
+        env=environment,
+    ):
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while part := os.read(ours, 4096):
+                shown += part
+    os.close(ours)
+    assert b"small" in shown
+    assert b"3/3" in shown
+
+
+def test_works_where_no_cache_can_be_written(tmp_path):
+    package = shutil.copytree(
+        theorems.__path__[0], tmp_path / "theorems", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    # A file in each cache folder's place stops even root from writing there.
+    for module in package.rglob("__init__.py"):
+        (module.parent / "__pycache__").touch()
+    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
+    environment |= {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull}
+    script = "import theorems as t; print(t.__file__, t.simulate(t.Scenario(steps=2, noise={'kind': 'gaussian'})).iterates.shape)"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
+    )
+    assert printed == f"{package / '__init__.py'} (2, 10000, 1)\n"
+
+
+@pytest.mark.parametrize("module", ["theorems.pytest_plugin", "theorems.cli.app"])
+def test_start_up_imports_nothing_heavy(module):
+    script = f"import sys, {module}; print([m for m in ('numpy', 'pydantic', 'numba') if m in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_pytest_validation_reports_on_a_users_faulty_sgd(workers, root, tmp_path):
+    target = "examples/numpy_sgd.py:sgd_with_a_late_scheduler"
+    words = ["validation/", "--sgd", target, "--report", tmp_path, "--seed", "3", "-n", workers]
+    words += ["-k", "outside-large-jumps or (stable-light and KS)", "-p", "no:cacheprovider"]
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", *words], cwd=root, capture_output=True, text=True
+    )
+    assert run.returncode == 1
+    assert "KS early failed: KS distance: predicted" in run.stdout
+    assert "Repeat with: sgd-theorems validate stable-light --seed 3" in run.stdout
+    results = theorems.Results.model_validate_json((tmp_path / "results.json").read_text())
+    assert [each.name for each in results.scenarios] == ["outside-large-jumps", "stable-light"]
+    again = theorems.validate("stable-light", 3, level=results.level / 2, sgd=f"{root}/{target}")
+    assert again.scenarios[0].sections[1].checks == results.scenarios[1].sections[1].checks
+    assert "FAILED" in (tmp_path / "report.html").read_text()
