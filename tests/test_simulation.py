@@ -42,17 +42,17 @@ def test_matches_a_plain_loop_on_the_same_samples(problem):
     scenario = small(problem)
     paths = simulate(scenario, rng=3, checkpoints=range(1, 41), linearised=True)
     stream, errors = Stream(scenario, 200, seed=3, stage=1, block=0), np.tile([1.0, 1.0], (200, 1))
-    linear, history = errors, []
+    linear, history, minimizer = errors, [], np.array([1, -1])
     for i in range(1, 41):
         samples, rate = stream.take(int(np.ceil(i**1.3 - 1e-9))), 0.3 * i**-0.6
         gradients = written_out(problem, errors, samples)
         np.testing.assert_allclose(
-            scenario.problem.gradient(errors + [1, -1], samples), gradients, atol=1e-9
+            scenario.problem.gradient(errors + minimizer, samples), gradients, atol=1e-9
         )
         errors = errors - rate * gradients.mean(axis=0)
         noise = written_out(problem, 0 * errors, samples).mean(axis=0)
         linear = linear - rate * (linear @ scenario.problem.jacobian + noise)
-        history.append(errors + [1, -1])
+        history.append(errors + minimizer)
     np.testing.assert_allclose(paths.iterates, history, atol=1e-9)
     np.testing.assert_allclose(paths.averages[-1], np.mean(history, axis=0), atol=1e-9)
     np.testing.assert_allclose(paths.linearised.errors([3, 1])[-1], linear @ [3, 1], atol=1e-9)

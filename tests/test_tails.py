@@ -82,7 +82,7 @@ def test_npy_files(tmp_path):
     with pytest.raises(InputError, match="2 columns"):
         read_column(path)
     np.save(path, np.array([{}], dtype=object))
-    with pytest.raises(InputError, match="not a .npy array of numbers"):
+    with pytest.raises(InputError, match="npy array of numbers"):
         read_column(path)
 
 

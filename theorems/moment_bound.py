@@ -18,6 +18,7 @@ Reference. Glowacki, Kulik and Soulier, arXiv:2605.07184, state the order. The e
 sharp exponent are derived in docs/theory.md.
 """
 
+import math
 from functools import partial
 from typing import Any
 
@@ -38,7 +39,7 @@ from theorems.model.scenario import Scenario
 from theorems.results import Assumption, Axis, Estimate, Figure
 
 MAX_ENVELOPE_STEPS = 10**8
-_COMPANION_GROWTH = 0.3
+_COMPANION_BATCH, _COMPANION_REPLICATES = 16, 2500
 
 
 def assumptions(scenario: Scenario) -> list[Assumption]:
@@ -90,8 +91,10 @@ def _no_sharp_rate(scenario: Scenario) -> str:
 
 
 def _growth_probe(scenario: Scenario) -> Probe[Trial]:
-    growth = 0 if scenario.batch.growth else _COMPANION_GROWTH
-    replicates = min(scenario.replicates, max(2000, scenario.replicates // 4))
+    # Capped, so that the companion's cost stays in proportion to the scenario's.
+    modest = min(0.3, round(math.log(_COMPANION_BATCH) / math.log(scenario.steps + 1), 2))
+    growth = 0 if scenario.batch.growth else modest
+    replicates = min(scenario.replicates, _COMPANION_REPLICATES)
     companion = scenario.replace(batch={"growth": growth}, replicates=replicates)
     slow, fast = (scenario, companion) if growth else (companion, scenario)
     if reason := _no_sharp_rate(fast):

@@ -33,7 +33,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.stash[OUTCOMES] = {}
     if hasattr(config, "workerinput"):
-        config.stash[SEED] = config.workerinput["validation_seed"]
+        # Run from above this folder, the controller never loads this file; the run's id is shared.
+        shared = int(config.workerinput["testrunuid"][:8], 16)
+        config.stash[SEED] = config.workerinput.get("validation_seed", shared)
         return
     try:
         config.stash[SEED] = resolve_seed(config.getoption("seed", None))
