@@ -16,6 +16,7 @@ from common import best_time, header, row  # noqa: E402
 
 import theorems  # noqa: E402
 from theorems.model.feasibility import draws_needed  # noqa: E402
+from theorems.sgd.stream import LARGEST_CHUNK  # noqa: E402
 
 NOISES = ("pareto", "log-pareto", "stable", "student", "gaussian")
 REPLICATES, DRAWS = 1024, 8e6
@@ -44,7 +45,7 @@ def ours(scenario, workers):
 
 def generator_alone(scenario):
     rng = np.random.Generator(np.random.SFC64(0))
-    count = max(1, 2**15 // (256 * scenario.problem.sample_width))
+    count = max(1, LARGEST_CHUNK // (256 * scenario.problem.sample_width))
     draw = scenario.problem.draw
     seconds = best_time(lambda _: [draw(scenario.noise, rng, count, 256).size for _ in range(100)])
     return 1e9 * seconds / (100 * count * 256 * scenario.problem.sample_width)

@@ -255,4 +255,4 @@ def test_a_far_start_that_is_never_forgotten():
     )
     assert average_limit.check(scenario, rng=0).exit_status == 0
     with pytest.raises(theorems.InputError, match="start still outweighs"):
-        theorems.validate(scenario.replace(steps=10**7))
+        theorems.validate(scenario.replace(steps=10**7, start=[500.0]))

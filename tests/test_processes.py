@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -121,7 +122,7 @@ def test_a_long_run_shows_progress_on_a_terminal(scenario_file):
                 shown += part
     os.close(ours)
     assert b"small" in shown
-    assert b"3/3" in shown
+    assert re.search(rb"(\d+)/\1", shown)  # all blocks of the last simulation
 
 
 def test_works_where_no_cache_can_be_written(tmp_path):

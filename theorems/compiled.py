@@ -13,7 +13,8 @@ def compiled(function: Function, signature: object = None) -> Function:
 
     A kernel may call only kernels of its own file: numba's cache misses edits elsewhere.
     """
-    options = {"nogil": True, "error_model": "numpy"}
+    # Fused multiply-add alone: the other fast-math flags assume finite values or reorder sums.
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
     try:
         return cast(Function, numba.njit(signature, cache=True, **options)(function))
     except RuntimeError:  # neither the install nor the home folder is writable

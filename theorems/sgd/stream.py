@@ -8,7 +8,9 @@ from theorems.arrays import Floats, Seed
 from theorems.errors import InputError
 from theorems.model.scenario import Scenario
 
-_CHUNK = 2**15  # numbers drawn at once: few enough to stay in the cache
+# Numbers drawn at once. Chunks start small, so that a short run wastes few, and double: each NumPy
+# call hands over the GIL, which on small chunks costs threads their gain. The largest fits a cache.
+FIRST_CHUNK, LARGEST_CHUNK = 2**13, 2**17
 
 
 def resolve_seed(rng: Seed) -> int:
@@ -31,13 +33,15 @@ class Stream:
         sequence = np.random.SeedSequence(seed, spawn_key=(stage, block, scenario.fingerprint))
         self._rng = np.random.Generator(np.random.SFC64(sequence))
         self._scenario, self._replicates = scenario, replicates
+        self._chunk = FIRST_CHUNK
         self._unread: Floats = np.empty((0, replicates, scenario.problem.sample_width))
 
     def take_some(self, at_most: int) -> Floats:
         """At least one sample, without a copy."""
         if not len(self._unread):
             problem = self._scenario.problem
-            count = max(1, _CHUNK // (self._replicates * problem.sample_width))
+            count = max(1, self._chunk // (self._replicates * problem.sample_width))
+            self._chunk = min(2 * self._chunk, LARGEST_CHUNK)
             self._unread = problem.draw(self._scenario.noise, self._rng, count, self._replicates)
         taken, self._unread = self._unread[:at_most], self._unread[at_most:]
         return taken

@@ -20,17 +20,21 @@ _NODES = np.cos(np.pi * (np.arange(_DEGREE + 1) + 0.5) / (_DEGREE + 1))
 
 
 @compiled
-def _transform(uniforms: Floats, table: Floats) -> None:
-    for i in range(uniforms.size):
-        u = uniforms[i]
+def _transform(values: Floats, table: Floats) -> None:
+    """In two passes, so that the first, which finds each bin and the place in it, vectorises."""
+    rows = np.empty(values.size, dtype=np.uint16)
+    for i in range(values.size):
+        u = values[i]
         # Half a unit of the generator's grid keeps the probability off zero.
         bits = np.float64(min(u + _SMALLEST, abs((1 - u) - _SMALLEST))).view(np.int64)
-        row = np.uint64((bits >> _BIN_BITS) - _FIRST_BIN + _BINS * (u >= 0.5))
-        x = (bits & (2**_BIN_BITS - 1)) * 2.0 ** (1 - _BIN_BITS) - 1
+        rows[i] = (bits >> _BIN_BITS) - _FIRST_BIN + _BINS * (u >= 0.5)
+        values[i] = (bits & (2**_BIN_BITS - 1)) * 2.0 ** (1 - _BIN_BITS) - 1
+    for i in range(values.size):
+        row, x = rows[i], values[i]
         value = table[row, _DEGREE]
         for k in range(_DEGREE - 1, -1, -1):
             value = value * x + table[row, k]
-        uniforms[i] = value
+        values[i] = value
 
 
 class QuantileSampler:

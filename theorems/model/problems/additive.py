@@ -13,6 +13,7 @@ from theorems.compiled import compiled
 from theorems.model.problem import AdditiveProblem, Kernel
 
 _LOGISTIC_AT_ONE = 1 / (1 + math.exp(-1))
+_LOG2_E = math.log2(math.e)
 
 
 @compiled
@@ -33,9 +34,13 @@ def _quadratic(errors: Floats, samples: Floats, hessian: Floats, total: Floats) 
 def _curved(errors: Floats, samples: Floats, parameters: Floats, total: Floats) -> None:
     _quadratic(errors, samples, parameters, total)
     weight = len(samples) * parameters[-1, 0]
+    odds = np.empty(errors.shape[1])
     for k in range(errors.shape[0]):
-        for r in range(errors.shape[1]):
-            total[k, r] += weight * (1 / (1 + math.exp(-1 - errors[k, r])) - _LOGISTIC_AT_ONE)
+        # The library call has a loop to itself, so that the division vectorises.
+        for r in range(len(odds)):
+            odds[r] = np.exp2((-1 - errors[k, r]) * _LOG2_E)
+        for r in range(len(odds)):
+            total[k, r] += weight * (1 / (1 + odds[r]) - _LOGISTIC_AT_ONE)
 
 
 def like(theta: Any, *arrays: Any) -> list[Any]:
