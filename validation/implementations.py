@@ -158,6 +158,26 @@ def _nesterov(run, theta, samples, mean, memory):
     return mean + 0.5 * memory["velocity"]
 
 
+def _rmsprop(run, theta, samples, mean, memory):
+    memory["square"] = 0.99 * memory.get("square", mean**2) + 0.01 * mean**2
+    return mean / (np.sqrt(memory["square"]) + 1e-8)
+
+
+def _trimmed_mean(run, each):
+    return (np.sort(each, axis=0)[1:-1] if len(each) > 2 else each).mean(axis=0)
+
+
+def _with_replacement(run, each):
+    return each[np.random.default_rng(len(each)).integers(len(each), size=len(each))].mean(axis=0)
+
+
+def _yields_early(run):
+    theta = run.start
+    for following, _ in plain(run):
+        yield theta
+        theta = following
+
+
 def _rate_times(factor):
     return variant(rate=lambda run, i: run.learning_rate(i) * factor(run, i))
 
@@ -183,6 +203,12 @@ OTHER_FAULTS = {
     "sign-descent": (variant(reduce=lambda run, each: np.sign(each.mean(axis=0))), "sign"),
     "nesterov": (variant(gradient=_nesterov), None),
     "flushes-small-values": (variant(after=lambda t: np.where(np.abs(t) < 1e-10, 0, t)), None),
+    "rmsprop": (variant(gradient=_rmsprop), None),
+    "trimmed-mean": (variant(reduce=_trimmed_mean), None),
+    "parameters-in-a-box": (variant(after=lambda t: np.clip(t, -1e7, 1e7)), None),
+    "clipping-at-1e8": (_clip(lambda run: 1e8), "clipped near 1e+08"),
+    "with-replacement": (variant(reduce=_with_replacement), "weighted unequally"),
+    "yields-early": (_yields_early, "before the update"),
     "exponential-average": (variant(blend=lambda a, t, i: 0.9 * a + 0.1 * t), "exponential"),
     "average-counts-start": (variant(blend=lambda a, t, i: a + (t - a) / (i + 1)), "the start"),
 }

@@ -11,6 +11,7 @@ from theorems.gating.diagnosis.moves import Moves
 from theorems.gating.trace import Trace
 
 _EXPLANATIONS = (
+    rates.yields_early,
     gradients.low_precision,
     batches.copied_replicates,
     gradients.clipping,
@@ -19,11 +20,18 @@ _EXPLANATIONS = (
     gradients.other_summary,
     batches.sample_weights,
 )
+# These need a step that reaches the limit, or few samples. Any other model that fits only a later
+# scenario is a coincidence, since the first wrong one has refuted it.
+_MAY_SHOW_LATER = (gradients.clipping, batches.sample_weights)
 
 
 def diagnose(traces: Sequence[Trace], average_from: int) -> list[str]:
     paths = (moves for moves in map(Moves.of, traces) if moves and not moves.are_correct())
-    causes = (explain(moves) for moves in paths for explain in _EXPLANATIONS)
+    causes = (
+        explain(moves)
+        for later, moves in enumerate(paths)
+        for explain in (_MAY_SHOW_LATER if later else _EXPLANATIONS)
+    )
     cause = next(filter(None, causes), None) or next(
         filter(None, map(batches.too_few, traces)), None
     )

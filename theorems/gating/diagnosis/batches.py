@@ -40,6 +40,7 @@ def _weights(moves: Moves) -> Floats | None:
         gradients = moves.rates[row] * moves.scenario.problem.gradient(moves.before[row], samples)
         # The rounding that matters is that of the samples used, which may not be the stated ones.
         tolerance = moves.tolerance[row] + 1e-6 * np.abs(gradients).max(axis=0)
+        tolerance = np.minimum(tolerance, moves.loosest[row])
         if (fit := exact_fit(list(gradients), moves.descent[row], tolerance)) is None:
             return None
         weights[row] = fit
@@ -58,12 +59,12 @@ def sample_weights(moves: Moves) -> str | None:
         return (
             f"samples are reused: step {row + 1} uses samples that step {earlier + 1} already used"
         )
-    if np.any(counts != stated):
-        return _wrong_count(counts, stated, totals)
     for row, taken in enumerate(weights):
         if np.ptp(shares := taken[used[row]]) > 0.01 * np.abs(shares).max():
             listed = ", ".join(f"{share:.3g}" for share in shares)
             return f"samples are weighted unequally: step {row + 1} gives them {listed}"
+    if np.any(counts != stated):
+        return _wrong_count(counts, stated, totals)
     if np.allclose(totals, 1, atol=1e-5):
         if np.all(used.argmax(axis=1) == stated.cumsum() - stated):
             return None  # the early steps are right, so the fault comes later

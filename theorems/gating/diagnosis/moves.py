@@ -29,10 +29,14 @@ class Moves:
         self.gradients = self.gradients_at(self.before)
         self.mean = np.array([each.mean(axis=0) for each in self.gradients])
         self.planned = self.rates * self.mean
-        self.tolerance = rounding(0, np.abs(iterates)) + [
+        allowed = [
             step_tolerance(self.scenario, theta, rate, samples)
             for theta, (_, rate, samples) in zip(self.before, plan, strict=True)
         ]
+        # Steps far shorter than planned are within the plan's rounding, where any model would fit.
+        longest = np.abs(self.descent).max(axis=(1, 2), keepdims=True)
+        self.loosest = 1e-3 * longest + rounding(0, np.abs(self.before) + np.abs(iterates))
+        self.tolerance = np.minimum(rounding(0, np.abs(iterates)) + allowed, self.loosest)
 
     @classmethod
     def of(cls, trace: Trace, replicates: int = _REPLICATES) -> "Moves | None":

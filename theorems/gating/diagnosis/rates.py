@@ -1,5 +1,7 @@
 """Steps in the right direction, of the wrong length."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from theorems.arrays import Floats, Integers
@@ -16,6 +18,17 @@ def factor_text(factor: float) -> str:
 
 def _same(found: Floats, model: Floats | float) -> bool:
     return bool(np.allclose(found, model, rtol=2e-4, atol=0))
+
+
+def yields_early(moves: Moves) -> str | None:
+    whole = moves.trace
+    assert whole.iterates is not None
+    if moves.descent[0].any():
+        return None
+    shifted = Moves.of(replace(whole, steps=whole.steps[:-1], iterates=whole.iterates[1:]))
+    if shifted and shifted.are_correct():
+        return "it yields θ before the update, so step i shows θ_{i−1}"
+    return None
 
 
 def scaled_steps(moves: Moves) -> str | None:
@@ -55,7 +68,10 @@ def _divisor(moves: Moves, factors: Floats) -> str | None:
     if _same(divisors, 1):
         return "gradients are summed over the batch, not averaged"
     if _same(divisors, divisors[0]):
-        return f"the batch's summed gradient is divided by {divisors[0]:.4g}, not by the batch size"
+        return (
+            f"in batches of {sizes.min()} to {sizes.max()}, the summed gradient is divided by "
+            f"{divisors[0]:.4g}, not by the batch size"
+        )
     if (excess := round(divisors[0] - sizes[0])) and _same(divisors, sizes + excess):
         sign = "+" if excess > 0 else "−"
         return f"the batch's summed gradient is divided by b {sign} {abs(excess)}, not by b"
