@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -29,6 +30,12 @@ def wait_for(condition, process):
         assert process.poll() is None
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def test_version(cli):
+    status, out, _ = cli("--version")
+    assert status == 0
+    assert out.startswith(f"sgd-theorems {version('sgd-theorems')}, numpy {np.__version__}")
 
 
 def test_a_killed_run_resumes_to_the_same_results(scenario_file, tmp_path, cli):

@@ -31,6 +31,23 @@ Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every check
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
+def _show_versions(wanted: bool) -> None:
+    if wanted:
+        from theorems.provenance import versions
+
+        typer.echo(", ".join(f"{name} {version}" for name, version in versions().items()))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_versions, help="Print the versions.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def validate(
     scenarios: Annotated[
