@@ -9,7 +9,7 @@ from numpy.polynomial import Chebyshev
 from numpy.polynomial.polynomial import polyval
 from scipy import special
 
-from theorems.arrays import Complexes, Floats
+from theorems.arrays import Booleans, Complexes, Floats
 from theorems.compiled import compiled
 from theorems.model.noise import Noise
 from theorems.stable.sampling import QuantileSampler
@@ -19,20 +19,21 @@ _POWERS = np.arange(2, 34)
 
 
 @compiled
-def _split(uniforms: Floats, positive: float) -> Floats:
-    """Independent uniforms on (0, 1] from where each of these falls within its sign's share."""
-    fresh = np.empty_like(uniforms)
+def _split(uniforms: Floats, positive: float) -> Booleans:
+    """Which are positive. Each is replaced by its place in its sign's share, uniform on (0, 1]."""
+    signs = np.empty(uniforms.size, dtype=np.bool_)
     right, left = 1 / positive, 1 / (1 - positive)
     for i in range(uniforms.size):
         u = uniforms[i]
-        fresh[i] = (positive - u) * right if u < positive else (1 - u) * left
-    return fresh
+        signs[i] = u < positive
+        uniforms[i] = (positive - u) * right if u < positive else (1 - u) * left
+    return signs
 
 
 @compiled
-def _sign_and_centre(sizes: Floats, uniforms: Floats, positive: float, mean: float) -> None:
+def _sign_and_centre(sizes: Floats, is_positive: Booleans, mean: float) -> None:
     for i in range(sizes.size):
-        sizes[i] = (sizes[i] if uniforms[i] < positive else -sizes[i]) - mean
+        sizes[i] = (sizes[i] if is_positive[i] else -sizes[i]) - mean
 
 
 @lru_cache(maxsize=16)
@@ -68,9 +69,10 @@ class Pareto(Noise):
         return self.skew * (self.alpha / (self.alpha - 1)) ** self.factors
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        uniforms, positive = rng.random(math.prod(shape)), (1 + self.skew) / 2
-        sizes = self._sizes(_split(uniforms, positive))
-        _sign_and_centre(sizes, uniforms, positive, self._mean)
+        uniforms = rng.random(math.prod(shape))
+        is_positive = _split(uniforms, (1 + self.skew) / 2)
+        sizes = self._sizes(uniforms)
+        _sign_and_centre(sizes, is_positive, self._mean)
         return sizes.reshape(shape)
 
     def _sizes(self, above: Floats) -> Floats:
