@@ -1,4 +1,8 @@
-"""Wrong predictions, which each kind of check must reject."""
+"""Wrong predictions, which each kind of check must reject.
+
+Retesting lets a p-value above 0.04 pass. So each control is sized for a typical first p-value under
+1e-20: that is nine standard errors, and a miss needs a draw seven from its mean.
+"""
 
 from dataclasses import replace
 
@@ -67,7 +71,7 @@ def test_wrong_noise_law(theorem, wrong, verdicts):
 
 @LIMITS
 def test_wrong_tail(theorem, verdicts):
-    probes = theorem.THEOREM.plan(TRUTH.replace(noise={"alpha": 1.8}))
+    probes = theorem.THEOREM.plan(TRUTH.replace(noise={"alpha": 1.8}, replicates=200_000))
     assert verdicts(probes, ["Hill", "tail counts"], the_truth) == {Verdict.FAILED}
 
 
@@ -146,13 +150,14 @@ def test_continuous_time_limit_at_a_constant_step(verdicts):
             scenario.replace(learning_rate={"decay": 1e-9}), direction, step
         )
 
-    claim = iterate_limit.claim(load_scenario("constant-rate").replace(steps=60))
+    # With stable noise the true limit has all but arrived, so only the wrong one is rejected.
+    claim = iterate_limit.claim(TRUTH.replace(learning_rate={"decay": 0}))
     assert limit_is_rejected(claim, continuous, verdicts)
 
 
 @LIMITS
 def test_heavy_tailed_limit_for_finite_variance(theorem, verdicts):
-    claim = theorem.claim(load_scenario("gaussian").replace(steps=100))
+    claim = theorem.claim(load_scenario("gaussian").replace(steps=100, replicates=60_000))
     assert limit_is_rejected(
         claim, lambda *at: replace(theorem.limit_law(*at), alpha=1.7), verdicts
     )
@@ -164,7 +169,7 @@ def test_independent_coordinates_for_regression(theorem, verdicts):
         flat = scenario.replace(problem={"kind": "quadratic", "hessian": scenario.problem.hessian})
         return theorem.limit_law(flat, direction, step)
 
-    claim = theorem.claim(load_scenario("regression").replace(steps=60))
+    claim = theorem.claim(load_scenario("regression").replace(steps=60, replicates=20_000))
     assert limit_is_rejected(claim, additive, verdicts)
 
 
@@ -172,7 +177,7 @@ def test_curvature_left_out_of_the_jacobian(verdicts):
     def flat(scenario, direction, step):
         return average_limit.limit_law(scenario.replace(problem={"curvature": 0}), direction, step)
 
-    claim = average_limit.claim(load_scenario("curved").replace(steps=100))
+    claim = average_limit.claim(load_scenario("curved").replace(steps=100, replicates=60_000))
     assert limit_is_rejected(claim, flat, verdicts)
 
 
