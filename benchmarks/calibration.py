@@ -27,7 +27,7 @@ SMALL = [
     ),
     theorems.load_scenario("constant-step").replace(steps=50, replicates=4000),
 ]
-GATED = GATE_SCENARIOS[0].replace(steps=16, replicates=200)
+GATED = [GATE_SCENARIOS[0].replace(steps=16, replicates=200), GATE_SCENARIOS[-1]]
 
 
 def pvalues(seed):
@@ -38,11 +38,12 @@ def pvalues(seed):
             for probe in theorem.plan(scenario):
                 kind = probe.name.split(" p=")[0]
                 found[kind, scenario.name, theorem.name, probe.name] = probe.measure(trial).pvalue
-    gathered = evidence.gather(plain, theorems.Capabilities(), GATED, False, seed, stage)
-    for section, probes in evidence.probes(gathered).items():
-        found |= {
-            (f"gate {section}: {each.name}",): each.measure(gathered).pvalue for each in probes
-        }
+    for scenario in GATED:
+        gathered = evidence.gather(plain, theorems.Capabilities(), scenario, False, seed, stage)
+        for section, probes in evidence.probes(gathered).items():
+            found |= {
+                (f"gate {section}: {each.name}",): each.measure(gathered).pvalue for each in probes
+            }
     return {key: pvalue for key, pvalue in found.items() if pvalue is not None}
 
 

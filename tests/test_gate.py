@@ -16,7 +16,9 @@ from implementations import (
 
 import theorems
 from theorems import Capabilities, Command, InputError
+from theorems.gating.evidence import gather, probes
 from theorems.gating.scenarios import GATE_SCENARIOS
+from theorems.inference.retesting import stages
 
 ONE = {"scenarios": GATE_SCENARIOS[:1], "replicates": 300}
 
@@ -45,6 +47,26 @@ def test_every_kind_of_gate_check_can_fail():
     faults.append(OTHER_FAULTS["coordinates-share-noise"][0])
     rejected = set().union(*(failed(theorems.gate(fault, 0, **ONE)) for fault in faults))
     assert rejected == {(s.name, c.name) for _, s, c in theorems.gate(plain, 0, **ONE).rows()}
+
+
+@pytest.mark.parametrize("name", ["skips-spikes", "clipping-at-1e9-scales"])
+def test_an_outlier_filter_is_caught_without_replay(name):
+    results = theorems.gate(OTHER_FAULTS[name][0], 0, replay=False, replicates=400)
+    assert ("outliers", "count") in failed(results)
+
+
+def test_the_spikes_counted_are_those_drawn():
+    drawn = []
+
+    def watching(run, i, _):
+        drawn.append(run.draw(run.batch_size(i)))
+        return drawn[-1]
+
+    stage = next(stages(1e-6))
+    evidence = gather(variant(draw=watching), Capabilities(), GATE_SCENARIOS[-1], False, 0, stage)
+    found = probes(evidence)["outliers"][0].measure(evidence)
+    assert found.observed == np.count_nonzero(np.array(drawn) > 1) > 0
+    assert found.predicted == pytest.approx(np.size(drawn) * 0.001349898)
 
 
 def test_replay_names_the_first_wrong_step():

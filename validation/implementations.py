@@ -153,6 +153,16 @@ def _without_outliers(run, each):
     return np.where(np.abs(each - np.median(each)) > 300 * typical, 0, each).mean(axis=0)
 
 
+def _skips_spikes(run, theta, samples, mean, memory):
+    typical = memory.setdefault("typical", np.median(np.abs(mean)))
+    return np.where(np.abs(mean).max(axis=1, keepdims=True) > 1e8 * typical, 0, mean)
+
+
+def _jitter(run, theta, samples, mean, memory):
+    """Only just past the rounding allowance, where an idle clipping limit fits as well."""
+    return mean + 6e-6 * np.abs(run.gradient(theta, samples)).mean(axis=0)
+
+
 def _nesterov(run, theta, samples, mean, memory):
     memory["velocity"] = 0.5 * memory.get("velocity", 0) + mean
     return mean + 0.5 * memory["velocity"]
@@ -199,7 +209,13 @@ OTHER_FAULTS = {
         variant(draw=lambda run, i, _: (s := run.draw(run.batch_size(i)))[..., [0] * s.shape[2]]),
         None,
     ),
-    "drops-outliers": (variant(reduce=_without_outliers), None),
+    "drops-outliers": (variant(reduce=_without_outliers), "outliers are suppressed"),
+    "skips-spikes": (variant(gradient=_skips_spikes), "outliers are suppressed"),
+    "clipping-at-1e9-scales": (
+        _clip(lambda run: 1e9 * run.scenario.noise.scale),
+        "outliers are suppressed",
+    ),
+    "jitter": (variant(gradient=_jitter), None),
     "sign-descent": (variant(reduce=lambda run, each: np.sign(each.mean(axis=0))), "sign"),
     "nesterov": (variant(gradient=_nesterov), None),
     "flushes-small-values": (variant(after=lambda t: np.where(np.abs(t) < 1e-10, 0, t)), None),

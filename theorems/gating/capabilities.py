@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from theorems.errors import InputError
+from theorems.gating.spikes import SPIKE, SpikedScenario
 from theorems.model.problem import Problem
 from theorems.model.scenario import Scenario
 from theorems.model.settings import Settings, unknown
@@ -78,8 +79,10 @@ class Capabilities(Settings):
         changes: dict[str, Any] = {}
         d, shrink = min(scenario.dimension, self.max_dimension or scenario.dimension), 1.0
         if self.max_gradient:
-            largest = scenario.noise.scale * _NEVER_REACHED ** (-1 / scenario.noise.alpha)
-            shrink = min(1.0, self.max_gradient / largest)
+            largest = _NEVER_REACHED ** (-1 / scenario.noise.alpha)
+            if isinstance(scenario, SpikedScenario):
+                largest = 100 * SPIKE  # earlier spikes add to the gradient through the iterate
+            shrink = min(1.0, self.max_gradient / (largest * scenario.noise.scale))
         if d < scenario.dimension or shrink < 1:
             changes["noise"] = {"scale": scenario.noise.scale * shrink}
             changes["start"] = scenario.initial_point[:d] * shrink

@@ -14,6 +14,7 @@ from theorems.gating.capabilities import Capabilities
 from theorems.gating.innovations import Innovations, has_innovations
 from theorems.gating.protocol import Implementation
 from theorems.gating.replay import replay_average, replay_steps
+from theorems.gating.spikes import SpikedScenario, count_spikes
 from theorems.gating.trace import Trace, join, record
 from theorems.horizon.exact import LateAverage, Response, average_response, iterate_response
 from theorems.inference.retesting import Stage
@@ -61,6 +62,8 @@ class Evidence:
 
 def exact_steps(scenario: Scenario, first: int) -> list[int]:
     """The checkpoints at which the output has an exact law."""
+    if isinstance(scenario, SpikedScenario):
+        return []
     if scenario.problem.has_exact_law:
         last = scenario.steps if first == 1 else EVERY_STEP_UP_TO
     else:  # a first step from the minimizer is pure noise, whatever the problem
@@ -124,11 +127,10 @@ def probes(first: Evidence) -> dict[str, list[Probe[Evidence]]]:
             if outputs is not None and exact_steps(scenario, start)
         ],
     }
-    if (
-        has_innovations(scenario)
-        and first.iterates is not None
-        and len(first.steps) == scenario.steps
-    ):
+    every_step = first.iterates is not None and len(first.steps) == scenario.steps
+    if every_step and isinstance(scenario, SpikedScenario):
+        found["outliers"] = [Probe("count", lambda e: count_spikes(scenario, e.innovations.values))]
+    elif every_step and has_innovations(scenario):
         pooled = {**tests, "tail counts": against_law.tail_counts}
         found["innovations"] = [
             *(Probe(name, partial(_pooled, measure)) for name, measure in pooled.items()),

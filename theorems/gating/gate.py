@@ -33,6 +33,7 @@ _STATEMENTS = {
     "innovations": "The noise that each step implies must have the noise's own law.",
     "independence": "That noise must be independent across steps, replicates and coordinates, and "
     "of the state.",
+    "outliers": "Planted outliers must reach the iterates, as often as they are drawn.",
 }
 
 

@@ -4,10 +4,11 @@ A cause is named only when its model reproduces the steps taken, to rounding. A 
 model gets no diagnosis, and the failed checks remain as the evidence.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from theorems.gating.diagnosis import averaging, batches, gradients, rates
 from theorems.gating.diagnosis.moves import Moves
+from theorems.gating.spikes import SpikedScenario
 from theorems.gating.trace import Trace
 
 _EXPLANATIONS = (
@@ -25,12 +26,18 @@ _EXPLANATIONS = (
 _MAY_SHOW_LATER = (gradients.clipping, batches.sample_weights)
 
 
+def _explanations(moves: Moves, later: bool) -> Sequence[Callable[[Moves], str | None]]:
+    if isinstance(moves.scenario, SpikedScenario):
+        return (gradients.suppressed_spikes,)  # a spike's rounding would let other models fit
+    return _MAY_SHOW_LATER if later else _EXPLANATIONS
+
+
 def diagnose(traces: Sequence[Trace], average_from: int) -> list[str]:
     paths = (moves for moves in map(Moves.of, traces) if moves and not moves.are_correct())
     causes = (
         explain(moves)
-        for later, moves in enumerate(paths)
-        for explain in (_MAY_SHOW_LATER if later else _EXPLANATIONS)
+        for index, moves in enumerate(paths)
+        for explain in _explanations(moves, later=index > 0)
     )
     cause = next(filter(None, causes), None) or next(
         filter(None, map(batches.too_few, traces)), None

@@ -5,6 +5,7 @@ import numpy as np
 from theorems.arrays import Floats
 from theorems.gating.diagnosis.moves import Moves
 from theorems.gating.diagnosis.rates import factor_text
+from theorems.gating.spikes import SPIKE
 
 _FORMATS = {8: "bfloat16", 11: "float16"}  # by significant bits
 
@@ -29,6 +30,8 @@ def _clip_value(values: Floats, limit: float) -> Floats:
 
 
 def clipping(moves: Moves) -> str | None:
+    if moves.agree(moves.planned, 4).all():
+        return None  # a limit that is never passed would fit as well as plain SGD does
     taken = moves.descent / moves.rates
     sizes = {"": np.abs(taken), " in norm": np.linalg.norm(taken, axis=-1)}
     for (how, size), clip in zip(sizes.items(), (_clip_value, _clip_norm), strict=True):
@@ -45,6 +48,20 @@ def clipping(moves: Moves) -> str | None:
             if fitting and np.any(size < 0.99 * limit):
                 when = f", {fitting[0]}" if len(fitting) == 1 else ""
                 return f"gradients are clipped near {float(f'{limit:.3g}'):g}{how}{when}"
+    return None
+
+
+def suppressed_spikes(moves: Moves) -> str | None:
+    """Each replicate that goes wrong does so at a planted outlier, by too short a step."""
+    wrong = ~moves.agree(moves.planned).all(axis=2)
+    first = wrong & (wrong.cumsum(axis=0) == 1)
+    planned, taken = (np.abs(each[first]).max(axis=1) for each in (moves.planned, moves.descent))
+    spiked = np.array([batch.max(axis=(0, 2)) for batch in moves.batches])[first]
+    if np.all(spiked >= SPIKE * moves.scenario.noise.scale) and np.all(taken < planned / 2):
+        return (
+            f"outliers are suppressed: steps are right until a sample of {SPIKE:.0e} noise scales "
+            "arrives, and that step is cut short or skipped"
+        )
     return None
 
 
