@@ -10,6 +10,7 @@ from implementations import (
     FAULTS,
     OTHER_FAULTS,
     plain,
+    rounded,
     scaled_rate,
     variant,
 )
@@ -53,6 +54,15 @@ def test_every_kind_of_gate_check_can_fail():
 def test_an_outlier_filter_is_caught_without_replay(name):
     results = theorems.gate(OTHER_FAULTS[name][0], 0, replay=False, replicates=400)
     assert ("outliers", "count") in failed(results)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_step_that_only_just_misses_is_not_blamed_on_its_samples(seed):
+    results = theorems.gate(
+        variant(after=lambda t: rounded(16, t)), seed, scenarios=GATE_SCENARIOS[:2]
+    )
+    assert results.exit_status == 1
+    assert not results.diagnosis
 
 
 def test_the_spikes_counted_are_those_drawn():

@@ -76,9 +76,9 @@ def _stale(run, theta, samples, mean, memory):
     return run.gradient(old, samples).mean(axis=0)
 
 
-def _bfloat16(theta):
+def rounded(bits, theta):
     mantissa, exponent = np.frexp(theta)
-    return np.ldexp(np.round(mantissa * 256) / 256, exponent)
+    return np.ldexp(np.round(mantissa * 2**bits) / 2**bits, exponent)
 
 
 def _clip(limit):
@@ -122,7 +122,7 @@ FAULTS = {
         "swapped",
     ),
     "clipping": (_clip(lambda run: 100 * run.scenario.noise.scale), "clipped near 100"),
-    "bfloat16": (variant(after=_bfloat16), "bfloat16"),
+    "bfloat16": (variant(after=partial(rounded, 8)), "bfloat16"),
     "resume-restarts": (variant(rate=_resumed), "restarts at step 33"),
     "batch-never-grows": (
         variant(draw=lambda run, i, _: run.draw(run.batch_size(1))),
@@ -161,6 +161,16 @@ def _skips_spikes(run, theta, samples, mean, memory):
 def _jitter(run, theta, samples, mean, memory):
     """Only just past the rounding allowance, where an idle clipping limit fits as well."""
     return mean + 6e-6 * np.abs(run.gradient(theta, samples)).mean(axis=0)
+
+
+def _antithetic(run, i, _):
+    samples = run.draw(run.batch_size(i))
+    half = len(samples) // 2
+    return np.concatenate([samples[: len(samples) - half], -samples[:half]])
+
+
+def _padded(run, each):
+    return each.sum(axis=0) / (len(each) + (-len(each) % 8 if len(each) > 8 else 0))
 
 
 def _nesterov(run, theta, samples, mean, memory):
@@ -215,6 +225,8 @@ OTHER_FAULTS = {
         _clip(lambda run: 1e9 * run.scenario.noise.scale),
         "outliers are suppressed",
     ),
+    "antithetic": (variant(draw=_antithetic), None),
+    "padded-to-8": (variant(reduce=_padded), "wrong length"),
     "jitter": (variant(gradient=_jitter), None),
     "sign-descent": (variant(reduce=lambda run, each: np.sign(each.mean(axis=0))), "sign"),
     "nesterov": (variant(gradient=_nesterov), None),

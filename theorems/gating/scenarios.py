@@ -26,10 +26,11 @@ GATE_SCENARIOS = (
     ),
     _BASE.replace(
         name="huge-noise",
-        description="Noise of scale 1e14 meets any clipping, however generous.",
+        description="Noise of scale 1e14 meets any clipping, in batches of 1 to 64.",
         steps=16,
         replicates=500,
         noise={"scale": 1e14},
+        batch={"growth": 1.5},
     ),
     _BASE.replace(
         name="long-and-tiny",

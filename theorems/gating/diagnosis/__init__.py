@@ -10,6 +10,7 @@ from theorems.gating.diagnosis import averaging, batches, gradients, rates
 from theorems.gating.diagnosis.moves import Moves
 from theorems.gating.spikes import SpikedScenario
 from theorems.gating.trace import Trace
+from theorems.model.problem import AdditiveProblem
 
 _EXPLANATIONS = (
     rates.yields_early,
@@ -29,7 +30,10 @@ _MAY_SHOW_LATER = (gradients.clipping, batches.sample_weights)
 def _explanations(moves: Moves, later: bool) -> Sequence[Callable[[Moves], str | None]]:
     if isinstance(moves.scenario, SpikedScenario):
         return (gradients.suppressed_spikes,)  # a spike's rounding would let other models fit
-    return _MAY_SHOW_LATER if later else _EXPLANATIONS
+    if not later:
+        return _EXPLANATIONS
+    # Under multiplicative noise different samples can have one gradient, which imitates weights.
+    return _MAY_SHOW_LATER if isinstance(moves.scenario.problem, AdditiveProblem) else ()
 
 
 def diagnose(traces: Sequence[Trace], average_from: int) -> list[str]:

@@ -36,7 +36,11 @@ def _weights(moves: Moves) -> Floats | None:
     if count < 3 or moves.before[0].size < 2 * len(samples):
         return None
     weights = np.zeros((count, len(samples)))
-    for row in range(count):
+    for row, wrong in enumerate(moves.clearly_wrong()[:count]):
+        if not wrong:
+            size = len(moves.batches[row])
+            weights[row, ends[row] - size : ends[row]] = 1 / size
+            continue
         gradients = moves.rates[row] * moves.scenario.problem.gradient(moves.before[row], samples)
         # The rounding that matters is that of the samples used, which may not be the stated ones.
         tolerance = moves.tolerance[row] + 1e-6 * np.abs(gradients).max(axis=0)

@@ -30,8 +30,8 @@ def _clip_value(values: Floats, limit: float) -> Floats:
 
 
 def clipping(moves: Moves) -> str | None:
-    if moves.agree(moves.planned, 4).all():
-        return None  # a limit that is never passed would fit as well as plain SGD does
+    if not moves.clearly_wrong().any():
+        return None
     taken = moves.descent / moves.rates
     sizes = {"": np.abs(taken), " in norm": np.linalg.norm(taken, axis=-1)}
     for (how, size), clip in zip(sizes.items(), (_clip_value, _clip_norm), strict=True):
@@ -59,8 +59,8 @@ def suppressed_spikes(moves: Moves) -> str | None:
     spiked = np.array([batch.max(axis=(0, 2)) for batch in moves.batches])[first]
     if np.all(spiked >= SPIKE * moves.scenario.noise.scale) and np.all(taken < planned / 2):
         return (
-            f"outliers are suppressed: steps are right until a sample of {SPIKE:.0e} noise scales "
-            "arrives, and that step is cut short or skipped"
+            f"outliers are suppressed: a step that meets a sample of {SPIKE:.0e} noise scales is "
+            "cut short or skipped"
         )
     return None
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from theorems.arrays import Floats
+from theorems.arrays import Booleans, Floats
 from theorems.gating.replay import batches, rounding, step_tolerance
 from theorems.gating.trace import Trace
 
@@ -55,6 +55,10 @@ class Moves:
 
     def are_correct(self) -> bool:
         return bool(self.agree(self.planned).all())
+
+    def clearly_wrong(self) -> Booleans:
+        """By step. A flexible model also fits a step that only just misses, and means nothing."""
+        return np.asarray(~self.agree(self.planned, 4).all(axis=(1, 2)))
 
     def explain(self, features: Sequence[Floats], steps: slice) -> Floats | None:
         """The coefficients with which these features reproduce those steps, if any do."""

@@ -39,7 +39,7 @@ def scaled_steps(moves: Moves) -> str | None:
         fitted.append(fit[0])
     factors = np.array(fitted)
     if np.abs(factors).max() < 1e-9:
-        return "the iterates never move"
+        return f"in {moves.scenario.name} the iterates never move"
     return (
         _constant(moves, factors)
         or _divisor(moves, factors)
