@@ -27,6 +27,7 @@ WITH_AN_INDEX = {
 RIGHT_CONCLUSIONS = {
     **{f"stable {alpha}": (stats.levy_stable(alpha, 0), "stable") for alpha in (1.2, 1.5, 1.8)},
     "Pareto 1.5": (stats.pareto(1.5), "heavy-tailed, not stable"),
+    **{f"Student {alpha}": (stats.t(alpha), "heavy-tailed, not stable") for alpha in (1.2, 1.5)},
     "Student 4": (stats.t(4), "finite variance"),
     "Gaussian": (stats.norm(), "finite variance"),
     "lognormal": (stats.lognorm(1), "finite variance"),

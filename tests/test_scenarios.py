@@ -18,6 +18,7 @@ NOISE = '[noise]\nkind = "pareto"\nalpha = 1.5\n'
         (NOISE.replace("kind", "knid"), "did you mean 'kind'?"),
         (NOISE.replace("pareto", "parreto"), "did you mean 'pareto'?"),
         (NOISE.replace("1.5", "2.5"), "alpha: must be less than 2, not 2.5"),
+        (NOISE + "scale = 1e-200", "scale: must be greater than or equal to 1e-30, not 1e-200"),
         (NOISE.replace("1.5", "nan"), "alpha: must be a finite number"),
         (NOISE.replace("pareto", "student") + "skew = 0.5", "takes no skew"),
         (NOISE.replace("pareto", "gaussian"), "gaussian noise has alpha = 2"),
@@ -60,6 +61,14 @@ def test_unknown_names_are_explained():
         load_scenario("pareto-skewd")
     with pytest.raises(InputError, match="no such file"):
         load_scenario("missing.toml")
+
+
+def test_a_folder_does_not_hide_the_built_in_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "curved").mkdir()  # as `validate curved --out curved` leaves
+    assert load_scenario("curved").problem.kind == "curved"
+    with pytest.raises(InputError, match="is a folder"):
+        load_scenario(tmp_path)
 
 
 def test_scenarios_survive_their_own_dump():

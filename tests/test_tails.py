@@ -103,6 +103,14 @@ def test_conclusions(law, allowed):
     assert theorems.analyse_tail(law.rvs(6000, random_state=0), rng=0).conclusion in allowed
 
 
+def test_students_own_quantiles_are_not_called_stable():
+    x = stats.t(1.2).ppf((np.arange(10_000) + 0.5) / 10_000)
+    found = theorems.analyse_tail(x, rng=0)
+    assert found.tests.fits  # so that only the likelihood can tell
+    assert found.conclusion == "cannot tell"
+    assert "The theorems apply" in found.reason
+
+
 def test_few_values_cannot_tell():
     assert (
         theorems.analyse_tail(theorems.Stable(1.5).rvs(100, rng=0), rng=0).conclusion

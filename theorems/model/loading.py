@@ -32,7 +32,9 @@ def load_scenario(source: str | PathLike[str]) -> Scenario:
     path = Path(source)
     if not path.is_file():
         known = _built_in_files()
-        if path.suffix or len(path.parts) > 1 or path.is_dir():
+        if path.is_dir() and str(source) not in known:
+            raise InputError(f"{path}: is a folder; name the TOML files in it")
+        if path.suffix or len(path.parts) > 1:
             raise InputError(f"{path}: no such file")
         if str(source) not in known:
             raise InputError(unknown("scenario", str(source), known))

@@ -1,5 +1,6 @@
 """The base of every part of a scenario: immutable, strict about keys, and plain about errors."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any, ClassVar, Self
@@ -36,6 +37,8 @@ class Settings(BaseModel):
                 message = "is required"
             else:
                 message = first["msg"].replace("Input should", "must").replace("tuple", "list")
+                # Pydantic writes a bound such as 1e-30 out in full.
+                message = re.sub(r"[\d.]{10,}$", lambda bound: f"{float(bound[0]):g}", message)
                 message += f", not {first['input']!r:.60}"
             raise InputError(f"{where}: {message}" if where else message) from None
 

@@ -47,7 +47,13 @@ def conclude(
     fits = tests is not None and tests.fits
     if stable and fits and 1.02 < stable.law.alpha < 2 - 3 * stable.standard_errors["alpha"]:
         tail_agrees = HillLaw(stable.law, ordered[k], k).pvalue(far) > 1e-3
-        if tail_agrees and stable.log_likelihood > _best_student(tested) + 3:
+        if tail_agrees and stable.log_likelihood > _best_student(tested, 2) + 3:
+            # Near Cauchy the two families are too close for the bootstrap to part them.
+            if stable.log_likelihood < _best_student(tested, 1):
+                return Conclusion.CANNOT_TELL, (
+                    "The variance is infinite, but a Student law fits better than a stable one, "
+                    f"so it may not be stable. {_APPLY}"
+                )
             return Conclusion.STABLE, (
                 f"A stable law with α = {stable.law.alpha:.2f} fits, "
                 f"so the variance is infinite. {_APPLY}"
@@ -93,8 +99,8 @@ def _bends_like_a_lognormal(ordered: Floats) -> bool:
     return bool(excesses.std() < excesses.mean() * (1 - 2.5 / math.sqrt(max(k, 1))))
 
 
-def _best_student(x: Floats) -> float:
-    """The largest log-likelihood of a Student law with finite variance, the nearest rival."""
+def _best_student(x: Floats, least_index: float) -> float:
+    """The largest log-likelihood of a Student law, the stable law's nearest rival."""
     low, centre, high = np.quantile(x, [0.25, 0.5, 0.75])
     z = (x - centre) / (high - low)
 
@@ -104,5 +110,6 @@ def _best_student(x: Floats) -> float:
         constant = special.betaln(0.5, freedom / 2) + math.log(freedom) / 2
         return float(constant + log_scale + (freedom + 1) / 2 * spread)
 
-    best = optimize.minimize(loss, [0.3, -0.5, 0], bounds=[(1e-3, 0.5), (-20, 20), (None, None)])
+    bounds = [(1e-3, 1 / least_index), (-20, 20), (None, None)]
+    best = optimize.minimize(loss, [0.3, -0.5, 0], bounds=bounds)
     return float(-x.size * (best.fun + math.log(high - low)))
