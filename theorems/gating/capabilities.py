@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from theorems.errors import InputError
-from theorems.gating.spikes import SPIKE, SpikedScenario
+from theorems.gating.spikes import SPIKE, SpikedGaussian
 from theorems.model.problem import Problem
 from theorems.model.scenario import Scenario
 from theorems.model.settings import Settings, unknown
@@ -80,7 +80,7 @@ class Capabilities(Settings):
         d, shrink = min(scenario.dimension, self.max_dimension or scenario.dimension), 1.0
         if self.max_gradient:
             largest = _NEVER_REACHED ** (-1 / scenario.noise.alpha)
-            if isinstance(scenario, SpikedScenario):
+            if isinstance(scenario.noise, SpikedGaussian):
                 largest = 100 * SPIKE  # earlier spikes add to the gradient through the iterate
             shrink = min(1.0, self.max_gradient / (largest * scenario.noise.scale))
         if d < scenario.dimension or shrink < 1:

@@ -14,7 +14,7 @@ from theorems.gating.capabilities import Capabilities
 from theorems.gating.innovations import Innovations, has_innovations
 from theorems.gating.protocol import Implementation
 from theorems.gating.replay import replay_average, replay_steps
-from theorems.gating.spikes import SpikedScenario, count_spikes
+from theorems.gating.spikes import SpikedGaussian, count_spikes
 from theorems.gating.trace import Trace, join, record
 from theorems.horizon.exact import LateAverage, Response, average_response, iterate_response
 from theorems.inference.retesting import Stage
@@ -62,7 +62,7 @@ class Evidence:
 
 def exact_steps(scenario: Scenario, first: int) -> list[int]:
     """The checkpoints at which the output has an exact law."""
-    if isinstance(scenario, SpikedScenario):
+    if isinstance(scenario.noise, SpikedGaussian):
         return []
     if scenario.problem.has_exact_law:
         last = scenario.steps if first == 1 else EVERY_STEP_UP_TO
@@ -128,7 +128,7 @@ def probes(first: Evidence) -> dict[str, list[Probe[Evidence]]]:
         ],
     }
     every_step = first.iterates is not None and len(first.steps) == scenario.steps
-    if every_step and isinstance(scenario, SpikedScenario):
+    if every_step and isinstance(scenario.noise, SpikedGaussian):
         found["outliers"] = [Probe("count", lambda e: count_spikes(scenario, e.innovations.values))]
     elif every_step and has_innovations(scenario):
         pooled = {**tests, "tail counts": against_law.tail_counts}

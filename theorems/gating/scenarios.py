@@ -1,7 +1,7 @@
 """The gate's own scenarios. Short runs expose faults that long ones average away."""
 
-from theorems.gating.spikes import SpikedScenario
-from theorems.model.noises import Gaussian, StableNoise
+from theorems.gating.spikes import SpikedGaussian
+from theorems.model.noises import StableNoise
 from theorems.model.scenario import Scenario
 
 # Stable noise makes every innovation an exact draw of a known law.
@@ -65,12 +65,12 @@ GATE_SCENARIOS = (
         replicates=500,
         problem={"kind": "regression", "hessian": _BASE.problem.hessian, "minimizer": [1, -1]},
     ),
-    SpikedScenario(**dict(_BASE)).replace(
+    _BASE.replace(
         name="spikes",
         description="Draws above 3 noise scales are raised to 1e12, to meet any outlier filter.",
         steps=32,
         replicates=500,
-        noise=Gaussian(scale=1e-6),
+        noise=SpikedGaussian(scale=1e-6),
         batch={"initial": 4, "growth": 0},
     ),
 )

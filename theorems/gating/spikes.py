@@ -9,21 +9,19 @@ from scipy import special
 from theorems.arrays import Floats
 from theorems.checks.judging import Finding
 from theorems.inference.means import binomial_pvalues
+from theorems.model.noises import Gaussian
 from theorems.model.scenario import Scenario
 
 SPIKE = 1e12  # in noise scales
 _CUT = 3.0
 
 
-class SpikedScenario(Scenario):
-    """Additive Gaussian noise, in which each draw above `_CUT` scales becomes a spike."""
+class SpikedGaussian(Gaussian):
+    """Each draw above `_CUT` scales becomes a spike. The inherited laws describe the others."""
 
-
-def plant(scenario: Scenario, samples: Floats) -> Floats:
-    if not isinstance(scenario, SpikedScenario):
-        return samples
-    scale = scenario.noise.scale
-    return np.where(samples > _CUT * scale, SPIKE * scale, samples)
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        draws = super().draw(rng, shape)
+        return np.where(draws > _CUT * self.scale, SPIKE * self.scale, draws)
 
 
 def count_spikes(scenario: Scenario, innovations: Floats) -> Finding:

@@ -14,7 +14,6 @@ from theorems.gating.protocol import (
     drive,
     sample_allowance,
 )
-from theorems.gating.spikes import plant
 from theorems.model.scenario import Scenario
 from theorems.sgd.block import Block
 
@@ -46,17 +45,14 @@ class _Tape:
     """A block's samples, kept so that several calls, and then the replay, can read them."""
 
     def __init__(self, block: Block) -> None:
-        self._scenario, self._stream = block.scenario, block.stream()
+        self._stream = block.stream()
         needed = block.scenario.batch.at(np.arange(1, block.scenario.steps + 1)).sum()
-        self.samples = self._take(int(needed))
-
-    def _take(self, count: int) -> Floats:
-        return plant(self._scenario, self._stream.take(count))
+        self.samples = self._stream.take(int(needed))
 
     def run(self, scenario: Scenario, columns: slice, allowance: int) -> Run:
         def source(count: int) -> Floats:
             if (short := run.drawn - len(self.samples)) > 0:
-                more = self._take(max(short, len(self.samples) // 2))
+                more = self._stream.take(max(short, len(self.samples) // 2))
                 self.samples = np.concatenate([self.samples, more])
             return self.samples[run.drawn - count : run.drawn, columns].copy()
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from theorems.gating.diagnosis import averaging, batches, gradients, rates
 from theorems.gating.diagnosis.moves import Moves
-from theorems.gating.spikes import SpikedScenario
+from theorems.gating.spikes import SpikedGaussian
 from theorems.gating.trace import Trace
 from theorems.model.problem import AdditiveProblem
 
@@ -28,7 +28,7 @@ _MAY_SHOW_LATER = (gradients.clipping, batches.sample_weights)
 
 
 def _explanations(moves: Moves, later: bool) -> Sequence[Callable[[Moves], str | None]]:
-    if isinstance(moves.scenario, SpikedScenario):
+    if isinstance(moves.scenario.noise, SpikedGaussian):
         return (gradients.suppressed_spikes,)  # a spike's rounding would let other models fit
     if not later:
         return _EXPLANATIONS
