@@ -158,9 +158,9 @@ def _skips_spikes(run, theta, samples, mean, memory):
     return np.where(np.abs(mean).max(axis=1, keepdims=True) > 1e8 * typical, 0, mean)
 
 
-def _jitter(run, theta, samples, mean, memory):
+def _jitter(run, each):
     """Only just past the rounding allowance, where an idle clipping limit fits as well."""
-    return mean + 6e-6 * np.abs(run.gradient(theta, samples)).mean(axis=0)
+    return each.mean(axis=0) + 6e-6 * np.abs(each).mean(axis=0)
 
 
 def _antithetic(run, i, _):
@@ -227,7 +227,7 @@ OTHER_FAULTS = {
     ),
     "antithetic": (variant(draw=_antithetic), None),
     "padded-to-8": (variant(reduce=_padded), "wrong length"),
-    "jitter": (variant(gradient=_jitter), None),
+    "jitter": (variant(reduce=_jitter), None),
     "sign-descent": (variant(reduce=lambda run, each: np.sign(each.mean(axis=0))), "sign"),
     "nesterov": (variant(gradient=_nesterov), None),
     "flushes-small-values": (variant(after=lambda t: np.where(np.abs(t) < 1e-10, 0, t)), None),
