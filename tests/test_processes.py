@@ -129,7 +129,7 @@ def test_a_long_run_shows_progress_on_a_terminal(scenario_file):
                 shown += part
     os.close(ours)
     assert b"small" in shown
-    assert re.search(rb"(\d+)/\1", shown)  # all blocks of the last simulation
+    assert re.search(rb"(?<!\d)([1-9]\d*)/\1(?!\d)", shown)  # all blocks of the last simulation
 
 
 def test_works_where_no_cache_can_be_written(tmp_path):
