@@ -27,8 +27,8 @@ from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, Probe, not_appli
 from theorems.checks.theorem import Description, Theorem, unmet
 from theorems.checks.trial import Trial
 from theorems.errors import InputError, NotApplicable
-from theorems.horizon.kesten import kesten_index, lyapunov_exponent
 from theorems.inference.hill import descending_magnitudes, hill_estimates, hill_interval
+from theorems.laws.kesten import kesten_index, lyapunov_exponent
 from theorems.model.problems import Regression
 from theorems.model.scenario import Scenario
 from theorems.results import Assumption, Estimate, Verdict

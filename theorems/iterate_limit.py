@@ -28,9 +28,9 @@ from theorems.checks.conditions import constant_step_contracts, noise_vanishes
 from theorems.checks.description import describe_limit
 from theorems.checks.limit_probes import limit_probes
 from theorems.checks.theorem import Theorem
-from theorems.horizon.exact import iterate_response
-from theorems.horizon.tails import solve_tail, stable_integral
 from theorems.inference.laws import Law
+from theorems.laws.exact import iterate_response
+from theorems.laws.tails import solve_tail, stable_integral
 from theorems.model.scenario import MAX_STEPS, Scenario
 from theorems.model.step_grid import step_grid
 from theorems.results import Assumption

@@ -34,7 +34,7 @@ from theorems.checks.limit_probes import rate_steps
 from theorems.checks.theorem import Description, Theorem, unmet
 from theorems.checks.trial import Trial
 from theorems.errors import InputError, NotApplicable
-from theorems.horizon.envelope import envelope_at, envelope_pieces
+from theorems.laws.envelope import envelope_at, envelope_pieces
 from theorems.model.scenario import Scenario
 from theorems.results import Assumption, Axis, Estimate, Figure
 

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from theorems.arrays import Floats
 from theorems.errors import InputError, NotApplicable
-from theorems.horizon.exact import Response, law_at
 from theorems.inference.laws import Law, kolmogorov_distance
+from theorems.laws.exact import Response, law_at
 from theorems.model.scenario import MAX_STEPS, Scenario
 from theorems.sgd.paths import EARLY_STEPS, Paths
 from theorems.stable.law import Stable

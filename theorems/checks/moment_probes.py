@@ -14,10 +14,10 @@ from theorems.checks.claim import Claim
 from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, most_suspicious
 from theorems.checks.limit_probes import rate_steps, slopes
 from theorems.checks.trial import Trial
-from theorems.horizon.envelope import envelope_at
-from theorems.horizon.exact import iterate_response, noise_sum
 from theorems.inference.means import mean_exceeds
 from theorems.inference.rates import Slopes
+from theorems.laws.envelope import envelope_at
+from theorems.laws.exact import iterate_response, noise_sum
 from theorems.model.scenario import Scenario
 from theorems.results import Verdict
 from theorems.sgd.paths import Paths

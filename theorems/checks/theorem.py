@@ -9,8 +9,8 @@ from theorems.blas import one_blas_thread
 from theorems.checks.judging import Probe, judge, not_applicable
 from theorems.checks.trial import Sampler, Trial, own_sampler
 from theorems.errors import NotApplicable
-from theorems.horizon.exact import require_resolved_start
 from theorems.inference.retesting import RETEST_SIZE, Stage, stages
+from theorems.laws.exact import require_resolved_start
 from theorems.model.feasibility import require_testable
 from theorems.model.scenario import Scenario
 from theorems.provenance import versions

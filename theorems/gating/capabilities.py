@@ -11,7 +11,7 @@ from theorems.errors import InputError
 from theorems.gating.spikes import SPIKE, SpikedGaussian
 from theorems.model.problem import Problem
 from theorems.model.scenario import Scenario
-from theorems.model.settings import Settings, unknown
+from theorems.settings import Settings, unknown
 
 Target = TypeVar("Target")
 _NEVER_REACHED = 1e-16  # a tail probability that no run of the gate will meet

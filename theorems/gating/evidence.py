@@ -16,8 +16,8 @@ from theorems.gating.protocol import Implementation
 from theorems.gating.replay import replay_average, replay_steps
 from theorems.gating.spikes import SpikedGaussian, count_spikes
 from theorems.gating.trace import Trace, join, record
-from theorems.horizon.exact import LateAverage, Response, average_response, iterate_response
 from theorems.inference.retesting import Stage
+from theorems.laws.exact import LateAverage, Response, average_response, iterate_response
 from theorems.model.feasibility import draws_needed
 from theorems.model.problem import AdditiveProblem
 from theorems.model.scenario import Scenario

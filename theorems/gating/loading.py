@@ -7,7 +7,7 @@ from typing import cast
 
 from theorems.errors import InputError
 from theorems.gating.protocol import Implementation, user_traceback
-from theorems.model.settings import unknown
+from theorems.settings import unknown
 
 
 def load_implementation(target: str) -> Implementation:

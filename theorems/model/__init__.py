@@ -1,1 +1,1 @@
-"""What is run: schedules, noise laws, problems, and the scenario that joins them."""
+"""What is run: noise laws, problems, and the scenario that joins them."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from theorems.errors import InputError
 from theorems.model.scenario import Scenario
-from theorems.model.settings import unknown
+from theorems.settings import unknown
 
 Source = Scenario | str | PathLike[str]
 PROFILES = ("quick", "full")

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from theorems.arrays import Complexes, Floats
-from theorems.model.settings import Pluggable
+from theorems.settings import Pluggable
 from theorems.stable.law import Stable
 
 

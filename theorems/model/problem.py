@@ -10,7 +10,7 @@ from pydantic import model_validator
 from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.model.noise import Noise
-from theorems.model.settings import Pluggable
+from theorems.settings import Pluggable
 from theorems.stable.sums import Summand, WeightedSum
 
 MAX_DIMENSION = 100

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
+from theorems.algorithm.schedules import Batch, LearningRate
 from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.model import noises  # noqa: F401  (registers the built-in kinds)
 from theorems.model.noise import Noise
 from theorems.model.problem import Problem
 from theorems.model.problems import Quadratic
-from theorems.model.schedules import Batch, LearningRate
-from theorems.model.settings import Settings
+from theorems.settings import Settings
 
 MAX_STEPS = 10**15
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from theorems.algorithm.schedules import Batch
 from theorems.arrays import Floats
-from theorems.model.schedules import Batch
 
 EVERY_STEP_UP_TO = 5000
 _GROWTH = 4e-3  # a block's length over its distance from the nearer end

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from theorems.arrays import Floats
-from theorems.horizon.recurrence import recur
+from theorems.laws.recurrence import recur
 from theorems.model.scenario import Scenario
 from theorems.model.step_grid import step_ranges
 

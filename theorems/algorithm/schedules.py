@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from theorems.arrays import Floats
-from theorems.model.settings import Settings
+from theorems.settings import Settings
 
 
 class LearningRate(Settings):

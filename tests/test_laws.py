@@ -8,8 +8,8 @@ from scipy import integrate, linalg, special
 
 import theorems
 from theorems import NotApplicable, Scenario, average_limit, iterate_limit, moment_bound
-from theorems.horizon import exact
 from theorems.inference.laws import kolmogorov_distance
+from theorems.laws import exact
 from theorems.model import step_grid
 from theorems.model.noises import Pareto, StableNoise
 from theorems.stable.sums import WeightedSum

@@ -12,12 +12,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from theorems.algorithm.schedules import LearningRate
 from theorems.arrays import Booleans, Floats
 from theorems.errors import InputError
-from theorems.horizon.recurrence import recur
+from theorems.laws.recurrence import recur
 from theorems.model.feasibility import require_stability
 from theorems.model.scenario import Scenario
-from theorems.model.schedules import LearningRate
 from theorems.model.step_grid import step_grid
 from theorems.stable.inversion import InvertedLaw
 from theorems.stable.law import Stable

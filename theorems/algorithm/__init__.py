@@ -1,0 +1,1 @@
+"""What an optimiser does: its schedules, its update and its average."""

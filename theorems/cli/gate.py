@@ -1,0 +1,69 @@
+"""The `gate` command."""
+
+from typing import Annotated
+
+import typer
+
+from theorems.cli.options import Csv, Level, Out, Pdf, Seed, Verbose, command_line
+from theorems.errors import InputError
+
+
+def gate(
+    target: Annotated[
+        str | None, typer.Argument(metavar="[FILE.py:FUNCTION]", help="Your SGD.")
+    ] = None,
+    command: Annotated[str | None, typer.Option(help="Gate this program instead.")] = None,
+    timeout: Annotated[float, typer.Option(help="Seconds allowed for each run of --command.")] = 60,
+    capabilities: Annotated[
+        str | None,
+        typer.Option(metavar="JSON", help="Declared limits, such as '{\"max_batch\": 32}'."),
+    ] = None,
+    replay: Annotated[bool, typer.Option(help="Recompute each step on the same samples.")] = True,
+    replicates: Annotated[
+        int | None, typer.Option(help="In the largest scenario. Default: 2000.")
+    ] = None,
+    seed: Seed = None,
+    level: Level = 1e-6,
+    out: Out = None,
+    pdf: Pdf = False,
+    csv: Csv = False,
+    verbose: Verbose = False,
+) -> None:
+    """Test your own SGD, and say what is wrong with it."""
+    from theorems import Capabilities, Command
+    from theorems.cli.terminal import Output
+    from theorems.gating import gate as gating
+    from theorems.gating.loading import load_implementation
+
+    if (target is None) == (command is None):
+        raise InputError("give either FILE.py:FUNCTION or --command")
+    output, declared = (
+        Output(out, pdf, csv),
+        Capabilities.from_json(capabilities) if capabilities else None,
+    )
+    if command is None:
+        implementation, words = load_implementation(str(target)), [str(target)]
+    else:
+        implementation = Command(command, timeout, declared or Capabilities())
+        words = ["--command", command]
+    results = gating.gate(
+        implementation,
+        seed,
+        replay=replay,
+        level=level,
+        replicates=replicates,
+        capabilities=declared,
+    )
+    options: dict[str, object] = {
+        "capabilities": capabilities,
+        "replicates": replicates,
+        "seed": results.seed,
+    }
+    options |= {
+        "level": None if level == 1e-6 else level,
+        "timeout": None if timeout == 60 else timeout,
+    }
+    repeat = command_line(["gate", *words, *([] if replay else ["--no-replay"])], options)
+    results = results.model_copy(update={"command": repeat})
+    output.show(results, results.summary(every_check=verbose))
+    raise typer.Exit(results.exit_status)
