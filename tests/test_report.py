@@ -68,7 +68,7 @@ def test_figure_labels_stay_text(failing, tmp_path):
     [
         (lambda text: text[:999], "damaged"),
         (lambda text: "[]", "not a results file"),
-        (lambda text: text.replace('"format":1', '"format":2', 1), "upgrade"),
+        (lambda text: text.replace('"format":2', '"format":3', 1), "upgrade"),
         (lambda text: text.replace('"passed"', '"fine"'), "damaged at scenarios.0"),
         (lambda text: text.replace('"x":[', '"x":[1,'), "differ in length"),
     ],
@@ -81,7 +81,7 @@ def test_an_unreadable_results_file(damage, cause, failing, tmp_path, cli):
 
 
 def test_the_committed_results_still_open(root):
-    assert load_results(root / "reports/reference/results.json").passed
+    assert load_results(root / "tests/data/format1_validate.json").passed
 
 
 def test_an_interrupted_write_leaves_the_earlier_file(tmp_path, monkeypatch):

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-FORMAT = 1
+FORMAT = 2  # each format has only added keys, so every earlier one is read as it stands
 
 
 class Verdict(StrEnum):
@@ -21,6 +21,18 @@ class Verdict(StrEnum):
     @property
     def urgency(self) -> int:
         return list(Verdict).index(self)
+
+
+class Subject(StrEnum):
+    """What a check is evidence about."""
+
+    SGD = "sgd"  # the iterates that were run: the user's, or else ours
+    LINEARISED = "linearised"  # our recursion linearised at the minimizer
+    FORMULAS = "formulas"  # our formulas against one another, with no sampling
+
+    @property
+    def label(self) -> str:
+        return {"linearised": "our linearised recursion", "formulas": "our formulas"}.get(self, "")
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -41,7 +53,10 @@ class Record(BaseModel):
 
 
 class Check(Record):
-    """`pvalue` is the last stage's, before adjustment for the other checks."""
+    """`pvalue` is the last stage's, before adjustment for the other checks.
+
+    `figure` is the place, in its section's figures, of the one drawn from what it was judged on.
+    """
 
     name: str
     verdict: Verdict
@@ -51,12 +66,15 @@ class Check(Record):
     pvalue: float | None = None
     stages: int = 0
     detail: str = ""
+    subject: Subject = Subject.SGD
+    figure: int | None = Field(default=None, ge=0)
 
     def __str__(self) -> str:
         values = {"predicted": self.predicted, "observed": self.observed, "p =": self.pvalue}
         shown = ", ".join(f"{label} {number(v)}" for label, v in values.items() if number(v))
         parts = [f"{self.quantity}: {shown}" if self.quantity else shown, self.detail]
-        return "; ".join(filter(None, parts))
+        label = f"[{self.subject.label}] " if self.subject.label else ""
+        return label + "; ".join(filter(None, parts))
 
 
 class Assumption(Record):
@@ -127,9 +145,20 @@ class Section(Record):
     estimates: list[Estimate] = []
     figures: list[Figure] = []
 
+    @model_validator(mode="after")
+    def _figures_exist(self) -> Self:
+        if any(c.figure is not None and c.figure >= len(self.figures) for c in self.checks):
+            raise ValueError("a check points to a figure that is not there")
+        return self
+
     @property
     def verdict(self) -> Verdict:
-        return worst(check.verdict for check in self.checks)
+        """A pass needs evidence about the iterates that were run."""
+        return worst(
+            check.verdict
+            for check in self.checks
+            if check.subject is Subject.SGD or check.verdict is not Verdict.PASSED
+        )
 
 
 class ScenarioResult(Record):
@@ -145,12 +174,14 @@ class ScenarioResult(Record):
 
 
 class Results(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     kind: Literal["validate", "gate", "tail"]
     seed: int
     level: float | None = None
     command: str
     versions: dict[str, str]
+    tested: str = ""  # whose code ran, and against which recipe
+    first_wrong: str = ""  # the first wrong step, and its scenario
     conclusion: str = ""
     diagnosis: list[str] = []
     not_exercised: list[str] = []
@@ -175,23 +206,32 @@ class Results(Record):
         return Counter(check.verdict for check in self.checks)
 
     @property
+    def verdict(self) -> Verdict:
+        return worst(scenario.verdict for scenario in self.scenarios)
+
+    @property
     def passed(self) -> bool:
-        """No check failed, and at least one passed."""
-        counts = self.counts
-        return not counts[Verdict.FAILED] and counts[Verdict.PASSED] > 0
+        """No check failed or was inconclusive, and one about the iterates that were run passed."""
+        return self.verdict is Verdict.PASSED
 
     @property
     def exit_status(self) -> int:
-        return 0 if self.passed else 1 if self.counts[Verdict.FAILED] else 3
+        return {Verdict.PASSED: 0, Verdict.FAILED: 1}.get(self.verdict, 3)
 
     @property
     def headline(self) -> str:
-        return {0: "PASSED", 1: "FAILED", 3: "NOTHING JUDGED"}[self.exit_status]
+        nothing = self.verdict is Verdict.NOT_APPLICABLE
+        return "NOTHING JUDGED" if nothing else self.verdict.upper()
 
     @property
     def tally(self) -> str:
         counts = self.counts
-        return ", ".join(f"{counts[v]} {v}" for v in Verdict if counts[v]) or "no checks"
+        ours = sum(
+            c.verdict is Verdict.PASSED and c.subject is not Subject.SGD for c in self.checks
+        )
+        notes = {Verdict.PASSED: f" ({ours} of them on our own formulas or linearised recursion)"}
+        parts = (f"{counts[v]} {v}{notes.get(v, '') if ours else ''}" for v in Verdict if counts[v])
+        return ", ".join(parts) or "no checks"
 
     @property
     def columns(self) -> dict[str, str]:
@@ -210,9 +250,11 @@ class Results(Record):
         return f"<Results of {self.kind}: {self.headline}; {self.tally}; seed {self.seed}>"
 
     def summary(self, every_check: bool = False) -> str:
-        lines = [*self._matrix(), ""] if len(self.scenarios) > 1 else []
+        lines = [f"Tested: {self.tested}", ""] if self.tested else []
+        lines += [*self._matrix(), ""] if len(self.scenarios) > 1 else []
         lines += self._listing() if every_check else self._problems()
         lines += [f"Not exercised: {item}" for item in self.not_exercised]
+        lines += [f"First wrong: {self.first_wrong}"] if self.first_wrong else []
         lines += [f"Diagnosis: {item}" for item in self.diagnosis]
         verdict = f"{self.headline}: {self.tally}. False-alarm level {number(self.level)}."
         lines += [self.conclusion or verdict, f"Repeat with: {self.command}"]
