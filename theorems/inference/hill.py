@@ -1,6 +1,7 @@
 """Hill's estimator of the tail index, with a threshold chosen from the data."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +40,8 @@ def tail_index(x: ArrayLike, k: int | None = None) -> TailIndex:
     Hall), and the interval is widened for the bias that remains. With `k`, the interval is exact
     for a Pareto tail and ignores bias.
     """
+    if k is not None and not isinstance(k, Integral):
+        raise InputError(f"k counts the largest values, so it must be an integer, not {k!r}")
     ordered = descending_magnitudes(as_sample(x, at_least=3))
     if ordered.size < 3 or ordered[0] < 1.5 * np.median(ordered):
         raise NoTail("the data have no tail: the largest |x| is under 1.5 times the median")

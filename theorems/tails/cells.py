@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
@@ -57,6 +56,13 @@ def _decimal_mark(cells: Sequence[str], commas_in_use: bool) -> str:
     return "."
 
 
+def _plain_number(cell: str) -> float:
+    try:
+        return np.nan if "_" in cell else float(cell)  # float takes a name like 2024_01 too
+    except ValueError:
+        return np.nan
+
+
 def to_numbers(
     cells: Sequence[str], lines: Sequence[int], decimal: str | None
 ) -> tuple[Floats, dict[str, int]]:
@@ -64,7 +70,7 @@ def to_numbers(
     mark = decimal or _decimal_mark(cells, any("," in cell for cell in cells))
     values = np.full(len(cells), np.nan)
     if mark == ".":
-        values[:] = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce")
+        values[:] = list(map(_plain_number, cells))
     plain = str.maketrans({"," if mark == "." else ".": None, " ": None, mark: "."})
     skipped = {"missing": 0, "non-numeric": 0}
     for row in np.flatnonzero(np.isnan(values)).tolist():
