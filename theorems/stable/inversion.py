@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import interpolate, special
 
 from theorems.arrays import Complexes, Floats
+from theorems.blas import default_float_errors
 
 _LOG_T_LOW, _PERIOD = -44.0, 64.0
 _LOG_X_LOW, _LOG_X_HIGH = -7.0, 24.0
@@ -50,6 +51,7 @@ class InvertedLaw:
     term of log P(side·X > x). `error` estimates the cdf's largest absolute error.
     """
 
+    @default_float_errors()
     def __init__(
         self,
         log_cf: Callable[[Floats], Complexes],
@@ -97,6 +99,7 @@ class InvertedLaw:
     def logsf(self, x: ArrayLike) -> Floats:
         return self._apply(special.log_expit, x, -1)
 
+    @default_float_errors()
     def ppf(self, q: ArrayLike) -> Floats:
         target = special.logit(np.asarray(q, dtype=float))
         inside = np.clip(np.nan_to_num(target), self._logits[0], self._logits[-1])
@@ -110,6 +113,7 @@ class InvertedLaw:
         quantiles: Floats = (self._centre + self._unit * x)[()]
         return quantiles
 
+    @default_float_errors()
     def _apply(self, link: Callable[[Floats], Floats], x: ArrayLike, sign: int) -> Floats:
         position = np.arcsinh((np.asarray(x, dtype=float) - self._centre) / self._unit)
         logit = self._logit(np.clip(position, self._positions[0], self._positions[-1]))

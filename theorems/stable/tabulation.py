@@ -148,7 +148,9 @@ def tabulate(alpha: float, phi: float, span: float, end: float) -> tuple[Floats,
             rounding = 1e-15 * power * (2 + abs(values[row, 0]))
             left_over = abs(coefficients[count, row, -1]) + abs(coefficients[count, row, -2]) / 4
             converged &= left_over <= wanted + rounding
-        if converged or count + len(pending) >= _MOST_PIECES or high - low < 1e-13:
+        if count + len(pending) >= _MOST_PIECES:
+            raise ArithmeticError("the stable law's table did not converge")
+        if converged or high - low < 1e-13:
             count += 1
             edges[count] = pending.pop()
         else:
