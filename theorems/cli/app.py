@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from theorems.cli import gate, predict, report, tail, validate
-from theorems.errors import InputError, NotApplicable
+from theorems.cli.status import BAD_INPUT, MEANINGS, explain
+from theorems.cli.streams import forgiving_streams
+from theorems.errors import InputError
 
 app = typer.Typer(
-    help="Validate mini-batch SGD under infinite-variance noise.\n\n"
-    "Exit status: 0 passed, 1 a check failed, 2 bad input, 3 nothing could be judged.",
+    help=f"Validate mini-batch SGD under infinite-variance noise.\n\n{MEANINGS}",
     add_completion=False,
     no_args_is_help=True,
-    pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
@@ -42,11 +42,22 @@ app.command()(tail.tail)
 app.command()(report.report)
 
 
-def main() -> None:
+def _run() -> int:
+    """Typer's own handling would give status 1 to a closed pipe, an abort and a crash."""
+    command = typer.main.get_command(app)
     try:
-        app(prog_name="sgd-theorems")
-    except (InputError, NotApplicable, OSError) as error:
-        from theorems.results import printable
+        status = command.main(prog_name="sgd-theorems", standalone_mode=False)
+    except BaseException as error:
+        if hasattr(error, "format_message") and hasattr(error, "show"):  # a mistake of usage
+            error.show()
+            return BAD_INPUT
+        return explain(error)
+    return int(status or 0)
 
-        typer.echo(f"error: {printable(str(error))}", err=True)
-        sys.exit(2)
+
+def main() -> None:
+    with forgiving_streams() as faults:
+        status = _run()
+    if faults and status != 1:
+        status = explain(InputError(f"cannot write the output: {faults[0].strerror}"))
+    sys.exit(status)

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import typer
 
+from theorems.cli.status import explain
 from theorems.errors import InputError
-from theorems.report.output import require_writable, write_report
+from theorems.report.output import require_writable, save_results, write_report
 from theorems.report.text import append_step_summary
-from theorems.results import Results, printable
+from theorems.results import Results, Verdict, printable
 from theorems.sgd.workers import Progress
 
 
@@ -28,18 +29,27 @@ class Output:
             raise InputError("--pdf and --csv need --out DIR")
 
     def show(self, results: Results, text: str) -> None:
+        """Save the results, print `text`, and only then draw."""
         try:
-            typer.echo(text)
-        finally:  # a closed pipe must not cost the report
-            append_step_summary(results)
+            try:
+                if self.folder:
+                    save_results(results, self.folder)
+            finally:
+                typer.echo(text)
+                append_step_summary(results)
             if self.folder:
                 report = write_report(results, self.folder, pdf=self.pdf, csv=self.csv)
                 typer.echo(f"Report: {report}", err=True)
+        except Exception as error:
+            if results.verdict is not Verdict.FAILED:
+                raise
+            explain(error)  # a failed check outranks a report that could not be written
+            raise typer.Exit(results.exit_status) from error
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress | None]:
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield None
         return
     from rich import console, progress

@@ -1,5 +1,6 @@
 """Reads `results.json`, and writes it with the reports that are drawn from it."""
 
+import html
 import json
 import re
 import tempfile
@@ -10,10 +11,14 @@ from pydantic import ValidationError
 
 from theorems.errors import InputError
 from theorems.files import write_atomically
+from theorems.report.backend import import_matplotlib
 from theorems.report.text import render_csv, render_markdown
 from theorems.results import FORMAT, Results
 
 _MAX_BYTES = 200_000_000
+_PLAIN_PAGE = """<!doctype html><meta charset="utf-8"><title>sgd-theorems</title><pre>{}</pre>
+<p>The figures were not drawn. <code>sgd-theorems report results.json</code> draws them.</p>
+"""
 
 
 def require_writable(folder: Path) -> None:
@@ -52,6 +57,20 @@ def load_results(path: str | PathLike[str]) -> Results:
     raise InputError(f"{path}: {problem}")
 
 
+def save_results(results: Results, folder: Path) -> None:
+    """Write `results.json` and what needs no drawing, unless the folder already has these results.
+
+    The earlier run's page gives way to a plain one, so that it is never taken for this run's.
+    """
+    # A record that was read from an earlier format is written without the keys that came later.
+    content = (results.model_dump_json(exclude_unset=results.format < FORMAT) + "\n").encode()
+    path = folder / "results.json"
+    if not (path.is_file() and path.read_bytes() == content):
+        write_atomically(path, content)
+        write_atomically(folder / "summary.md", render_markdown(results))
+        write_atomically(folder / "report.html", _PLAIN_PAGE.format(html.escape(str(results))))
+
+
 def write_report(
     results: Results, folder: str | PathLike[str], *, pdf: bool = False, csv: bool = False
 ) -> Path:
@@ -59,20 +78,18 @@ def write_report(
 
     On request, also `checks.csv`, and each figure as a PDF in `figures/`.
     """
-    from theorems.report.html import render_html
-
     out = Path(folder)
     require_writable(out)
-    files: dict[str, str | bytes] = {"results.json": results.model_dump_json() + "\n"}
-    try:
-        files |= {"report.html": render_html(results), "summary.md": render_markdown(results)}
-        files |= {"checks.csv": render_csv(results)} if csv else {}
-        files |= _pdf_figures(results) if pdf else {}
-    except Exception:  # the results outlive a fault in drawing them
-        write_atomically(out / "results.json", files["results.json"])
-        raise
-    # Drawn first and written together, so that an interruption leaves the earlier set whole.
-    for name, content in files.items():
+    save_results(results, out)
+    write_atomically(out / "summary.md", render_markdown(results))
+    if csv:
+        write_atomically(out / "checks.csv", render_csv(results))
+
+    import_matplotlib()
+    from theorems.report.html import render_html
+
+    write_atomically(out / "report.html", render_html(results))
+    for name, content in (_pdf_figures(results) if pdf else {}).items():
         write_atomically(out / name, content)
     return out / "report.html"
 

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib import figure, mathtext, ticker
 from matplotlib.axis import Axis as PlotAxis
 
+from theorems.report.style import default_style
 from theorems.results import Figure, Series, printable
 
 # Okabe–Ito colours; the roles also differ by marker or dash.
@@ -94,7 +94,7 @@ class Canvas:
 
 @contextmanager
 def canvas() -> Iterator[Canvas]:
-    with matplotlib.rc_context(_SETTINGS), np.errstate(all="ignore"):
+    with default_style(_SETTINGS), np.errstate(all="ignore"):
         yield Canvas()
 
 
@@ -153,7 +153,7 @@ def formula(tex: str) -> bytes:
         "svg.fonttype": "path",
         "text.parse_math": True,
     }
-    with matplotlib.rc_context(style):
+    with default_style(style):
         width, height, depth, *_ = mathtext.MathTextParser("path").parse(f"${tex}$", dpi=72)
         sheet = figure.Figure(figsize=((width + 4) / 72, (height + 4) / 72))
         sheet.text(0, (depth + 2) / (height + 4), f"${tex}$")

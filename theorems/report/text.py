@@ -2,12 +2,14 @@
 
 import csv
 import io
+import logging
 import os
 import re
 
 from theorems.results import Check, Results, Verdict, number, printable
 
 _MOST_PROBLEMS = 20
+_log = logging.getLogger(__name__)
 
 
 def _code(text: str) -> str:
@@ -60,10 +62,13 @@ def _matrix(results: Results) -> list[str]:
 
 
 def append_step_summary(results: Results) -> None:
-    """Under GitHub Actions, show the summary on the run's page."""
+    """Under GitHub Actions, show the summary on the run's page. It never costs a verdict."""
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with open(path, "a", encoding="utf-8") as file:
-            file.write(render_markdown(results))
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(render_markdown(results))
+        except OSError as error:
+            _log.warning("cannot write the step summary to %s: %s", path, error.strerror)
 
 
 def _inert(value: object) -> object:
