@@ -80,6 +80,37 @@ def test_alpha_near_one_is_near_cauchy():
     np.testing.assert_allclose(Stable(1 + 1e-6).cdf(x), stats.cauchy.cdf(x), rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("alpha", "beta"), [(1.001, 1), (1.001, -1), (1.001, -0.4), (1.0001, 0.1), (2 - 1e-12, 1)]
+)
+def test_the_edges_of_the_range_match_mpmath(alpha, beta):
+    law = Stable(alpha, beta)
+    for x in law.ppf([1e-6, 0.3, 0.9, 1 - 1e-6]):
+        pdf, outer = nolan(alpha, beta * np.sign(x), abs(x))
+        found = [law.pdf(x), law.sf(x) if x > 0 else law.cdf(x)]
+        assert found == pytest.approx([float(pdf), float(outer)], rel=1e-8, abs=0)
+
+
+@given(st.floats(-16, 0), st.floats(-1, 1), st.integers(0, 6))
+def test_near_alpha_one_a_law_is_right_or_refused(exponent, beta, shrink):
+    alpha, uniforms = 1 + 10**exponent, np.random.default_rng(1).random(200)
+    try:
+        law = Stable(alpha, beta / 10**shrink)
+    except InputError:
+        assert alpha < 1.001
+        return
+    np.testing.assert_allclose(law.cdf(law.rvs(200, rng=1)), uniforms, atol=1e-8)
+    if alpha < 1.001:  # in the S0 form the law is continuous at α = 1
+        x = np.array([-1.5, 0, 4])
+        near = Stable.from_s0(1.001, law.beta)
+        np.testing.assert_allclose(law.cdf(x + law.to_s0()[3]), near.cdf(x), atol=1e-3)
+
+
+def test_the_law_that_gave_five_equal_draws_is_refused():
+    with pytest.raises(InputError, match=r"at least 1\.001"):
+        Stable(1.0001, 1)
+
+
 @given(laws)
 def test_monotone_with_finite_logs(law):
     x = np.sinh(np.linspace(-25, 25, 20001))
