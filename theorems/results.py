@@ -105,24 +105,35 @@ class Estimate(Record):
 
 
 class Series(Record):
-    """A band runs from `y` to `upper`."""
+    """Points, a curve, a band from `y` to `upper`, or the cells of one category in a map.
+
+    `intervals` gives each point a bar. Series of one `group` share a colour and a marker, and their
+    roles tell them apart; the legend then names each group and each label once. A cell is one unit
+    square, so a map's axes have `ticks`.
+    """
 
     label: str
-    role: Literal["observed", "predicted", "limit", "other", "band"]
+    role: Literal["observed", "predicted", "limit", "other", "band", "cell"]
     x: list[float]
     y: list[float]
     upper: list[float] | None = None
+    intervals: list[tuple[float, float]] | None = None
+    group: str = ""
 
     @model_validator(mode="after")
     def _same_lengths(self) -> Self:
-        if not len(self.x) == len(self.y) == len(self.y if self.upper is None else self.upper):
+        rows = (self.x, self.y, self.upper, self.intervals)
+        if len({len(row) for row in rows if row is not None}) > 1:
             raise ValueError("x and y differ in length")
         return self
 
 
 class Axis(Record):
+    """`ticks`, if given, name the positions 0, 1, 2 and so on."""
+
     label: str
     scale: Literal["linear", "log", "asinh"] = "linear"
+    ticks: list[str] = []
 
 
 class Figure(Record):
