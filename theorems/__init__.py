@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from theorems.algorithm.recipe import Recipe as Recipe
+    from theorems.algorithm.update import Update as Update
     from theorems.errors import InputError as InputError
     from theorems.errors import NotApplicable as NotApplicable
     from theorems.gating.capabilities import Capabilities as Capabilities
@@ -37,10 +39,12 @@ _HOMES = {
     "Noise": "model.noise",
     "NotApplicable": "errors",
     "Problem": "model.problem",
+    "Recipe": "algorithm.recipe",
     "Results": "results",
     "Run": "gating.protocol",
     "Scenario": "model.scenario",
     "Stable": "stable.law",
+    "Update": "algorithm.update",
     "ad_test": "inference.goodness",
     "analyse_tail": "tails.analysis",
     "fit_stable": "stable.fit",

@@ -2,141 +2,117 @@
 
 Statement. w_N·e_N converges in law to Z = −∫₀^∞ exp(−(A − κI)t) dL_t, the stationary law of an
 Ornstein–Uhlenbeck process driven by an α-stable Lévy process L. With n_N = b_N/γ_N and
-T(a_N) = 1/n_N, the normaliser is w_N = n_N/a_N.
+T(a_N) = 1/n_N, the normaliser is w_N = n_N/a_N. Along u, with v_t = exp(−(A − κI)ᵀt)·u,
 
-Assumptions. r + ρ > 0. At ρ = 1, κ = (1 − 1/α)(1 + r)/c and μ > κ; otherwise κ = 0. At ρ = 0,
-|1 − cλ| < 1 for every eigenvalue, and the integral is a sum, since time stays discrete.
+    u·Z ~ S1(α, β, σ, 0)        σ^α = K ∫ m(v_t) dt        β = −∫ n(v_t) dt / ∫ m(v_t) dt
+
+Assumptions. Power-law schedules, no clipping and no weight decay, and r + ρ > 0. At ρ = 1,
+κ = (1 − 1/α)(1 + r)/c and μ > κ; otherwise κ = 0. At ρ = 0 a step must contract, and each integral
+is a sum, since time stays discrete. Momentum multiplies c and γ_N by (1 − τ)/(1 − β).
 
 Symbols. c and ρ are `learning_rate.initial` and `.decay`; r is `batch.growth`; α is `noise.alpha`;
-A is `problem.jacobian`, with smallest eigenvalue μ; T(x) ~ P(‖gradient noise‖ > x).
+A is `problem.jacobian`, and μ the least real part of its eigenvalues. T, m, n and K describe the
+gradient noise: see `theorems.model.gradient_noise`.
 
-Checked. The chain of `theorems.checks.limit_probes`, on u·(θ_N − θ*).
+Checked. The chain of `theorems.checks.limit_theorem`, on u·(θ_N − θ*).
 
-Not shown by a pass. The joint law beyond the directions tested, or the law of whole paths.
+Not shown by a pass. The law of whole paths.
 
 Reference. Glowacki, Kulik and Soulier, arXiv:2605.07184, state the limit and the order of w_N.
 The constants and conditions are derived in docs/theory.md.
 """
 
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from theorems.checks.claim import Claim, Direction, finite_horizon_law, horizon
-from theorems.checks.conditions import constant_step_contracts, noise_vanishes
-from theorems.checks.description import describe_limit
-from theorems.checks.limit_probes import limit_probes
-from theorems.checks.theorem import Theorem
-from theorems.inference.laws import Law
-from theorems.laws.exact import iterate_response
-from theorems.laws.tails import solve_tail, stable_integral
-from theorems.model.scenario import MAX_STEPS, Scenario
-from theorems.model.step_grid import step_grid
+from theorems.arrays import Floats
+from theorems.checks.conditions import (
+    constant_step_contracts,
+    noise_vanishes,
+    outside_the_model,
+    symbols,
+)
+from theorems.checks.limit import stable_law
+from theorems.checks.limit_theorem import LimitTheorem
+from theorems.laws.exact import Direction
+from theorems.laws.flow import continuous_flow, discrete_flow
+from theorems.model.scenario import Scenario
 from theorems.results import Assumption
 from theorems.stable.law import Stable
 
 
 def drift_shift(scenario: Scenario) -> float:
     """κ: at ρ = 1 the normaliser grows fast enough to offset part of the drift."""
-    if scenario.learning_rate.decay < 1:
-        return 0.0
-    return (
-        (1 - 1 / scenario.noise.alpha)
-        * (1 + scenario.batch.growth)
-        / scenario.learning_rate.initial
-    )
+    alpha, c, rho, r = symbols(scenario)
+    return (1 - 1 / alpha) * (1 + r) / c if rho == 1 else 0.0
 
 
-def assumptions(scenario: Scenario) -> list[Assumption]:
-    needed = [noise_vanishes(scenario), *constant_step_contracts(scenario)]
-    if kappa := drift_shift(scenario):
-        mu = float(np.linalg.eigvalsh(scenario.problem.jacobian)[0])
-        needed.append(
-            Assumption(
-                condition="μ > κ = (1 − 1/α)(1 + r)/c, at ρ = 1",
-                numbers=f"μ = {mu:.4g} and κ = {kappa:.4g}",
-                holds=mu > kappa * (1 + 1e-12),
-            )
-        )
-    return needed
-
-
-def normaliser(scenario: Scenario, step: int | None = None) -> float:
-    """w_N."""
-    step = horizon(scenario, step)
-    effective = scenario.batch.at([step]) / scenario.learning_rate.at([step])
-    return float(effective[0] / solve_tail(scenario, effective, np.ones(1)))
+def samples_per_unit_time(scenario: Scenario, N: int) -> Floats:
+    """n_N."""
+    symbols(scenario)
+    return scenario.batch.at([N]) / (scenario.learning_rate.at([N]) * scenario.update.gain)
 
 
 @lru_cache(maxsize=64)
-def stationary_law(scenario: Scenario, direction: Direction, kappa: float) -> Stable:
+def stationary_law(scenario: Scenario, u: Direction, kappa: float) -> Stable:
     """The law of u·Z."""
-    eigenvalues, basis = np.linalg.eigh(scenario.problem.jacobian)
-    if scenario.learning_rate.decay == 0:
-        c = scenario.learning_rate.initial
-        factors = 1 - c * eigenvalues
-        memory = 40 / max(1 - np.abs(factors).max(), 40 / MAX_STEPS)
-        nodes, counts = step_grid(int(memory))
-        decays, durations = factors ** (nodes[:, None] - 1), c * counts
-    else:
-        rates, spacing = eigenvalues - kappa, 0.002
-        times = np.exp(np.arange(-np.log(rates[-1]) - 25, np.log(40 / rates[0]), spacing))
-        decays, durations = np.exp(-np.outer(times, rates)), times * spacing
-    return stable_integral(scenario, (decays * (direction @ basis)) @ basis.T, durations)
+    model, noise = scenario.linearisation, scenario.linearisation.noise
+    constant_step = symbols(scenario).rho == 0
+    v, dt = discrete_flow(scenario, u) if constant_step else continuous_flow(model, kappa, u)
+    m, n = float(noise.m(v) @ dt), float(noise.n(v) @ dt)
+    return stable_law(noise, v, sigma_to_alpha=noise.K * m, beta=-n / (m or 1))
 
 
-def limit_law(
-    scenario: Scenario, direction: ArrayLike | None = None, step: int | None = None
-) -> Stable:
-    """The theorem's law for u·(θ_N − θ*), not normalised."""
-    THEOREM.require(scenario)
-    law = stationary_law(scenario, tuple(scenario.direction(direction)), drift_shift(scenario))
-    return Stable(law.alpha, law.beta, law.scale / normaliser(scenario, step))
-
-
-def exact_law(
-    scenario: Scenario,
-    direction: ArrayLike | None = None,
-    step: int | None = None,
-    *,
-    linearised: bool = False,
-) -> Law:
-    """The true law of u·(θ_N − θ*), whether or not the theorem applies."""
-    return finite_horizon_law(scenario, iterate_response, direction, step, linearised)
-
-
-def steps_until(
-    scenario: Scenario,
-    distance: float = 0.01,
-    direction: ArrayLike | None = None,
-    *,
-    linearised: bool = False,
-) -> int | None:
-    """The step from which the limit law stays that accurate, to 1%; None if that is past 10^15."""
-    THEOREM.require(scenario)
-    return claim(scenario).steps_until(distance, direction, linearised)
-
-
-def claim(scenario: Scenario) -> Claim:
-    pace = scenario.batch.growth + scenario.learning_rate.decay
-    exponent = -(1 - 1 / scenario.noise.alpha) * pace
-    return Claim(scenario, iterate_response, False, limit_law, exponent)
-
-
-THEOREM = Theorem(
-    name="iterate_limit",
-    title="Limit of the iterates",
-    statement="The normalised error tends to the stationary law of an Ornstein–Uhlenbeck process "
-    "driven by an α-stable Lévy process L. The paper gives the limit and the order of the "
-    "normaliser; the constants and conditions are derived here.",
-    formulas=[
+class IterateLimit(LimitTheorem):
+    name = "iterate_limit"
+    title = "Limit of the iterates"
+    statement = (
+        "The normalised error tends to the stationary law of an Ornstein–Uhlenbeck process driven "
+        "by an α-stable Lévy process L. The paper gives the limit and the order of the normaliser; "
+        "the constants and conditions are derived here."
+    )
+    formulas: ClassVar[list[str]] = [
         r"w_N\,(\theta_N-\theta^{\!*})\ \Rightarrow\ -\int_0^\infty e^{-(A-\kappa I)t}\,dL_t",
         r"w_N = n_N/a_N,\quad n_N = b_N/\gamma_N,\quad T(a_N) = 1/n_N",
-    ],
-    assumptions=assumptions,
-    predict=lambda scenario: {"w_N": normaliser(scenario), **claim(scenario).prediction()},
-    probes=lambda scenario: limit_probes(claim(scenario)),
-    describe=lambda scenario, trial: describe_limit(claim(scenario), trial),
-)
-check = THEOREM.check
+    ]
+    averaged = False
+    normaliser_symbol = "w_N"
+
+    def assumptions(self, scenario: Scenario) -> list[Assumption]:
+        if failing := outside_the_model(scenario):
+            return failing
+        needed = [noise_vanishes(scenario), *constant_step_contracts(scenario)]
+        if kappa := drift_shift(scenario):
+            mu = scenario.linearisation.mu
+            needed.append(
+                Assumption(
+                    condition="μ > κ = (1 − 1/α)(1 + r)/c, at ρ = 1",
+                    numbers=f"μ = {mu:.4g} and κ = {kappa:.4g}",
+                    holds=round(mu / kappa, 12) > 1,  # so that rounding cannot cross the boundary
+                )
+            )
+        return needed
+
+    def normaliser_at(self, scenario: Scenario, N: int) -> float:
+        n = samples_per_unit_time(scenario, N)
+        a = scenario.linearisation.noise.solve_T(n, np.ones(1))
+        return float(n[0] / a)
+
+    def jumps(self, scenario: Scenario) -> tuple[Floats, Floats]:
+        n = samples_per_unit_time(scenario, scenario.steps)
+        return n, n / self.normaliser(scenario)
+
+    def law(self, scenario: Scenario, u: Direction, N: int) -> Stable:
+        Z = stationary_law(scenario, u, drift_shift(scenario))
+        return Stable(Z.alpha, Z.beta, Z.scale / self.normaliser_at(scenario, N))
+
+    def exponent(self, scenario: Scenario) -> float:
+        alpha, _, rho, r = symbols(scenario)
+        return -(1 - 1 / alpha) * (r + rho)
+
+
+THEOREM = IterateLimit()
+check, normaliser, steps_until = THEOREM.check, THEOREM.normaliser, THEOREM.steps_until
+limit_law, exact_law = THEOREM.limit_law, THEOREM.exact_law

@@ -1,13 +1,18 @@
 """The base of every part of a scenario: immutable, strict about keys, and plain about errors."""
 
 import re
-from collections.abc import Iterable
+import tomllib
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import Any, ClassVar, Self
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_serializer, model_validator
 
 from theorems.errors import InputError
+
+Built = TypeVar("Built")
+_MAX_BYTES = 30_000_000  # room for a million listed rates
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
@@ -17,12 +22,32 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     return f"unknown {what} {name!r}; {hint}"
 
 
+def read_settings(path: Path, build: Callable[[dict[str, Any]], Built]) -> Built:
+    """Build something from a TOML file, with the file's name in any error."""
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"the file must be under {_MAX_BYTES // 10**6} MB")
+        return build(tomllib.loads(path.read_text("utf-8-sig")))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (InputError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def _holds_boolean(value: object) -> bool:
-    return any(map(_holds_boolean, value)) if isinstance(value, list) else isinstance(value, bool)
+    if isinstance(value, list | tuple):
+        return any(map(_holds_boolean, value))
+    return isinstance(value, bool)
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, serialize_by_alias=True
+    )
 
     def __init__(self, /, **settings: Any) -> None:
         try:
@@ -40,28 +65,39 @@ class Settings(BaseModel):
                 # Pydantic writes a bound such as 1e-30 out in full.
                 message = re.sub(r"[\d.]{10,}$", lambda bound: f"{float(bound[0]):g}", message)
                 message += f", not {first['input']!r:.60}"
-            raise InputError(f"{where}: {message}" if where else message) from None
+            origin = cause and cause.__cause__  # an exception in the user's own function
+            raise InputError(f"{where}: {message}" if where else message) from origin
 
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
         for key, value in given.items():
-            if key not in cls.model_fields:
-                raise InputError(unknown("key", key, cls.model_fields))
-            if _holds_boolean(value) and cls.model_fields[key].annotation is not bool:
+            if key not in fields:
+                raise InputError(unknown("key", key, fields))
+            if _holds_boolean(value) and fields[key].annotation is not bool:
                 raise InputError(f"{key}: cannot be true or false")
         return {k: v.tolist() if hasattr(v, "tolist") else v for k, v in given.items()}
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy. A dict changes only those keys of a nested part."""
-        current = dict(self)
+        fields = type(self).model_fields.items()
+        current = {field.alias or name: getattr(self, name) for name, field in fields}
         for key, change in changes.items():
             part = current.get(key)
-            merge = isinstance(part, Settings) and isinstance(change, dict) and "kind" not in change
-            current[key] = part.replace(**change) if merge and part is not None else change
+            nested = isinstance(part, Settings) and isinstance(change, dict)
+            current[key] = part.merged(change) if nested and part is not None else change
         return type(self)(**current)
+
+    def merged(self, changes: dict[str, Any]) -> Any:
+        """This part with those changes; or the changes alone, if they describe another kind."""
+        return changes if "kind" in changes else self.replace(**changes)
+
+    @property
+    def is_built_in(self) -> bool:
+        return type(self).__module__.startswith("theorems.")
 
 
 class Pluggable(Settings):
@@ -91,4 +127,5 @@ class Pluggable(Settings):
 
     @model_serializer(mode="wrap")
     def _with_kind(self, serialize: Any) -> dict[str, Any]:
-        return {"kind": getattr(self, "kind", type(self).__name__), **serialize(self)}
+        # A subclass with no kind of its own is not its parent, and must not pass for it.
+        return {"kind": vars(type(self)).get("kind", type(self).__name__), **serialize(self)}

@@ -86,8 +86,8 @@ def test_reference_case(name, theorem, beta, scale, cdf):
     ],
 )
 def test_distance_to_the_limit(theorem, alpha, skew, r, distances):
-    claim = theorem.claim(case(pareto(alpha, skew), 0.5, 0.6, r))
-    computed = [claim.distance((1.0,), 10**k) for k in (3, 4, 5, 6)]
+    limit = theorem.THEOREM.limit(case(pareto(alpha, skew), 0.5, 0.6, r))
+    computed = [limit.distance((1.0,), 10**k) for k in (3, 4, 5, 6)]
     assert computed == pytest.approx(distances, abs=6e-4)
 
 

@@ -1,13 +1,61 @@
-"""Assumptions that more than one theorem makes."""
+"""The symbols of the theorems, and the assumptions that more than one of them makes."""
 
-import numpy as np
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
+from theorems.algorithm.schedules import Batch, LearningRate
+from theorems.errors import NotApplicable
 from theorems.model.scenario import Scenario
 from theorems.results import Assumption
 
 
+class Symbols(NamedTuple):
+    """γ_i = c·i^(−ρ) and b_i = ⌈b₀·i^r⌉, for large i. c includes the gain of any momentum."""
+
+    alpha: float
+    c: float
+    rho: float
+    r: float
+
+
+def unmet(assumptions: Iterable[Assumption]) -> str:
+    return "; ".join(str(each) for each in assumptions if not each.holds)
+
+
+def broken(condition: str, numbers: str) -> list[Assumption]:
+    return [Assumption(condition=condition, numbers=numbers, holds=False)]
+
+
+def update_text(scenario: Scenario) -> str:
+    settings = scenario.update.model_dump(exclude_defaults=True)
+    kind, others = settings.pop("kind"), ", ".join(f"{k} = {v}" for k, v in settings.items())
+    return f"the update is {kind}" + (f" with {others}" if others else "")
+
+
+def outside_the_model(scenario: Scenario) -> list[Assumption]:
+    """Those of the conditions behind `symbols` that fail."""
+    update, failing = scenario.update, []
+    if not update.is_linear or update.shrinks:
+        failing += broken("SGD with no clipping and no weight decay", update_text(scenario))
+    for name, schedule in (("learning rate", scenario.learning_rate), ("batch", scenario.batch)):
+        if schedule.length:
+            failing += broken(f"a {name} that is a power law", "it is given step by step")
+    return failing
+
+
+def symbols(scenario: Scenario) -> Symbols:
+    rate, batch = scenario.learning_rate, scenario.batch
+    if reason := unmet(outside_the_model(scenario)):
+        raise NotApplicable(f"the theorem {reason}")
+    assert isinstance(rate, LearningRate)
+    assert isinstance(batch, Batch)
+    alpha = scenario.linearisation.noise.alpha
+    return Symbols(alpha, rate.initial * scenario.update.gain, rate.decay, batch.growth)
+
+
 def noise_vanishes(scenario: Scenario) -> Assumption:
-    rho, r = scenario.learning_rate.decay, scenario.batch.growth
+    _, _, rho, r = symbols(scenario)
     return Assumption(
         condition="r + ρ > 0 (a decaying step or growing batches)",
         numbers=f"r = {r:g} and ρ = {rho:g}",
@@ -16,14 +64,15 @@ def noise_vanishes(scenario: Scenario) -> Assumption:
 
 
 def constant_step_contracts(scenario: Scenario) -> list[Assumption]:
-    if scenario.learning_rate.decay > 0:
+    if symbols(scenario).rho > 0:
         return []
-    c, eigenvalues = scenario.learning_rate.initial, np.linalg.eigvalsh(scenario.problem.jacobian)
-    largest = float(np.abs(1 - c * eigenvalues).max())
+    c = scenario.learning_rate.at([1])
+    growth = float(scenario.update.log_growth(c, scenario.linearisation.eigenvalues)[0])
+    factor = "max |1 − cλ|" if scenario.update.is_plain else "the step's spectral radius"
     return [
         Assumption(
-            condition="|1 − cλ| < 1 for every eigenvalue, at ρ = 0",
-            numbers=f"c = {c:g} and max |1 − cλ| = {largest:.4g}",
-            holds=largest < 1,
+            condition=f"{factor} < 1, at ρ = 0",
+            numbers=f"c = {c[0]:g} and {factor} = {math.exp(growth):.4g}",
+            holds=growth < 0,
         )
     ]

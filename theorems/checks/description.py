@@ -2,17 +2,17 @@
 
 import math
 from contextlib import suppress
-from functools import lru_cache
 
 import numpy as np
 
 from theorems.arrays import Floats
 from theorems.checks import against_law, figures
-from theorems.checks.claim import Claim
+from theorems.checks.estimator import Estimator
 from theorems.checks.figures import STEPS, series
-from theorems.checks.limit_probes import normalised_gaps, rate_steps, slopes
+from theorems.checks.limit import Limit
 from theorems.checks.theorem import Description
 from theorems.checks.trial import Trial
+from theorems.checks.vantage import place
 from theorems.errors import InputError
 from theorems.inference.hill import hill_interval
 from theorems.inference.laws import Law
@@ -22,6 +22,7 @@ from theorems.stable.fit import StableFit, fit_stable
 from theorems.stable.law import Stable
 
 _LARGEST_FIT = 20_000
+_RARELY = 1e-4  # how often a correct sample leaves the band of a figure that is not judged
 
 
 def normal_interval(value: float, standard_error: float) -> tuple[float, float] | None:
@@ -46,12 +47,6 @@ def fit_estimates(fit: StableFit, predicted: dict[str, float]) -> list[Estimate]
     ]
 
 
-@lru_cache(maxsize=2)
-def _fit(sample: bytes) -> StableFit:
-    """Two theorems report the fit of the same iterates."""
-    return fit_stable(np.frombuffer(sample))
-
-
 def tail_estimates(
     sample: Floats, exact: Law, alpha: float, limit: Stable | None
 ) -> list[Estimate]:
@@ -66,87 +61,50 @@ def tail_estimates(
         )
     ]
     with suppress(InputError):  # a broken implementation's errors may all be equal
-        fit = _fit(sample[:_LARGEST_FIT].tobytes())
+        fit = fit_stable(sample[:_LARGEST_FIT])
         estimates += fit_estimates(fit, vars(limit) if limit else {"alpha": alpha})
     return estimates
 
 
-def describe_limit(claim: Claim, trial: Trial) -> Description:
-    scenario, axis = claim.scenario, claim.directions[0]
-    steps, paths = scenario.steps, trial.paths(scenario)
-    sample = claim.errors(paths, axis)[steps]
-    exact, limit = claim.exact_law(axis, steps), claim.limit_law(axis, steps)
-    name = "exact law" if scenario.problem.has_exact_law else "linearised law"
-    estimates = tail_estimates(sample, exact, limit.alpha, limit)
+def describe_estimator(estimator: Estimator, trial: Trial, limit: Limit | None) -> Description:
+    scenario, name = estimator.scenario, estimator.law_name
+    axis, steps, paths = (limit or estimator).directions[0], scenario.steps, trial.paths(scenario)
+    sample, exact = estimator.errors(paths, axis)[steps], estimator.exact_law(axis, steps)
+    law = limit.law(axis, steps) if limit else None
+    estimates = tail_estimates(sample, exact, scenario.linearisation.noise.alpha, law)
+    # The band is that of the exact law, so the points must be of the paths that have it.
+    banded = estimator.errors(trial.exact_paths(scenario), axis)[steps]
+    whose = "" if scenario.has_exact_law else ", linearised recursion"
     drawn = [
-        figures.quantile_plot(sample, exact, name, limit),
-        figures.ecdf_difference(sample, exact, name, limit),
-        figures.tail_plot(sample, {name: exact, "stable limit": limit}),
-        figures.hill_plot(sample, limit.alpha, "α", exact),
-        _distance_plot(claim, name),
+        figures.quantile_plot(banded, exact, name, law, place(steps, axis) + whose, _RARELY),
+        figures.tail_plot(sample, {name: exact} | ({"stable limit": law} if law else {})),
     ]
-    if steps > 2:
-        early = claim.errors(trial.exact_paths(scenario), axis)[2]
-        drawn.insert(
-            2, figures.ecdf_difference(early, claim.exact_law(axis, 2), name, where="step 2")
-        )
-    if steps > 1:
-        estimate, figure = describe_rate(claim, paths, name)
+    if limit and len(estimator.rate_steps) > 1:
+        estimate, figure = _rate(limit, paths)
         estimates.append(estimate)
         drawn.append(figure)
-    if paths.linearised:
-        drawn.append(_gap_plot(claim, paths))
     return estimates, drawn
 
 
-def describe_rate(claim: Claim, paths: Paths, name: str) -> tuple[Estimate, Figure]:
-    found, steps = slopes(claim, paths), np.array(rate_steps(claim.scenario.steps))
-    predicted = np.exp(found.predicted_levels)
+def _rate(limit: Limit, paths: Paths) -> tuple[Estimate, Figure]:
+    found, steps = limit.estimator.slopes(paths), np.array(limit.estimator.rate_steps)
+    predicted, name = np.exp(found.predicted_levels), limit.estimator.law_name
     estimate = Estimate(
         name="exponent of N",
-        predicted=claim.exponent,
+        predicted=limit.exponent,
         observed=found.observed,
         interval=normal_interval(found.observed, found.standard_error),
         note=f"at this horizon the {name} gives {found.predicted:.4g}",
     )
-    theorem = predicted[-1] * (steps / steps[-1]) ** claim.exponent
+    theorem = predicted[-1] * (steps / steps[-1]) ** limit.exponent
     return estimate, Figure(
         title="Rate",
-        caption=f"The points should follow the {name}, whose slope tends to the theorem's.",
+        caption=f"The size of the error, beside the {name}, whose slope tends to the theorem's.",
         x=STEPS,
         y=Axis(label="geometric mean of |error|", scale="log"),
         series=[
             series(name, "predicted", steps, predicted),
-            series(f"theorem's slope {claim.exponent:.3g}", "limit", steps, theorem),
+            series(f"theorem's slope {limit.exponent:.3g}", "limit", steps, theorem),
             series("observed", "observed", steps, np.exp(found.observed_levels)),
         ],
-    )
-
-
-def _distance_plot(claim: Claim, name: str) -> Figure:
-    scenario = claim.scenario
-    steps = sorted({10, 100, 10**3, 10**4, 10**6, scenario.steps, scenario.expect.horizon})
-    distances = [max(claim.distance(claim.directions[0], step), 1e-6) for step in steps]
-    return Figure(
-        title="Distance to the limit",
-        caption="Computed with no sampling: where the curve falls under the margin, the theorem "
-        "is that accurate.",
-        x=STEPS,
-        y=Axis(label="Kolmogorov distance", scale="log"),
-        series=[
-            series(f"{name} to limit", "predicted", steps, distances),
-            series("margin", "other", steps, scenario.expect.margin),
-        ],
-    )
-
-
-def _gap_plot(claim: Claim, paths: Paths) -> Figure:
-    gaps = {i: gap for i, gap in normalised_gaps(claim, paths).items() if i > 1}
-    return Figure(
-        title="Gap to the linearised recursion",
-        caption="Both recursions run on the same samples; the gap tends to zero, though for "
-        "averages it can rise for 10,000 steps first.",
-        x=STEPS,
-        y=Axis(label="median gap / limit's scale", scale="log"),
-        series=[series("observed", "observed", list(gaps), list(map(np.median, gaps.values())))],
     )

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from theorems.errors import NotApplicable
 from theorems.inference.retesting import STAGES, Stage, stages
-from theorems.results import Check, Verdict
+from theorems.results import Check, Figure, Section, Subject, Verdict
 
 Data = TypeVar("Data")
 
@@ -19,6 +20,8 @@ class Finding:
     """One measurement. `pvalue` is the evidence against the prediction, if it is statistical.
 
     `verdict` stands unless the p-value rejects. With `retry`, more replicates may settle it.
+    `advice` says what would settle an inconclusive one, and is shown only if nothing failed.
+    `figure` draws the data that were measured, given the p-value above which the check passes.
     """
 
     quantity: str = ""
@@ -28,19 +31,40 @@ class Finding:
     detail: str = ""
     verdict: Verdict = Verdict.PASSED
     retry: bool = False
+    advice: Callable[[], str] | None = None
+    figure: Callable[[float], Figure] | None = None
 
 
 @dataclass(frozen=True)
 class Probe(Generic[Data]):
+    """A `quiet` probe's figure is drawn only if it does not pass."""
+
     name: str
     measure: Callable[[Data], Finding]
+    subject: Subject = Subject.SGD
+    quiet: bool = False
+
+
+class Judged(NamedTuple):
+    check: Check
+    figure: Figure | None
+
+
+def shown_if(shown: bool) -> Verdict:
+    """The verdict of a check that must show something, and not merely survive."""
+    return Verdict.PASSED if shown else Verdict.INCONCLUSIVE
 
 
 def most_suspicious(findings: Iterable[Finding]) -> Finding:
     """The smallest p-value, adjusted for having looked at them all."""
     found = list(findings)
-    least = min(found, key=_pvalue)
-    return replace(least, pvalue=min(1.0, _pvalue(least) * len(found)))
+    least, looks = min(found, key=_pvalue), len(found)
+    draw = least.figure
+    return replace(
+        least,
+        pvalue=min(1.0, _pvalue(least) * looks),
+        figure=(lambda threshold: draw(threshold / looks)) if draw else None,
+    )
 
 
 def not_applicable(name: str, reason: str) -> Probe[Data]:
@@ -53,15 +77,30 @@ def _pvalue(finding: Finding) -> float:
     return finding.pvalue if finding.pvalue >= 0 else 0.0  # NaN must never read as a pass
 
 
+def _measure(probe: Probe[Data], data: Data) -> Finding:
+    try:
+        return probe.measure(data)
+    except NotApplicable as error:
+        return Finding(detail=str(error), verdict=Verdict.NOT_APPLICABLE)
+
+
+def _noting(finding: Finding, note: str) -> Finding:
+    return replace(finding, detail="; ".join(filter(None, [finding.detail, note])), advice=None)
+
+
 def judge(
-    probes: Sequence[Probe[Data]], data_at: Callable[[Stage], Data], level: float
-) -> list[Check]:
+    probes: Sequence[Probe[Data]],
+    data_at: Callable[[Stage], Data],
+    level: float,
+    known_to_fail: bool = False,
+) -> list[Judged]:
     """One check for each probe. If all predictions hold, any fails with probability ≤ level."""
-    checks: dict[int, Check] = {}
+    latest: dict[int, tuple[Finding, int, float]] = {}  # with its stage and its threshold
     pending = suspects = list(range(len(probes)))
+    failed = known_to_fail
     for stage in stages(level):
         data = data_at(stage)
-        findings = {index: probes[index].measure(data) for index in pending}
+        findings = {index: _measure(probes[index], data) for index in pending}
         tested = [index for index in suspects if findings[index].pvalue is not None]
         adjusted = {index: len(tested) * _pvalue(findings[index]) for index in tested}  # Bonferroni
         suspects = [i for i in tested if stage.fail_at < adjusted[i] <= stage.pass_above]
@@ -70,14 +109,36 @@ def judge(
                 finding = replace(finding, verdict=Verdict.FAILED)
             elif index in suspects:
                 note = "suspicious, but not retested because another check failed"
-                detail = "; ".join(filter(None, [finding.detail, note]))
-                finding = replace(finding, verdict=Verdict.INCONCLUSIVE, detail=detail)
-            fields = {key: value for key, value in vars(finding).items() if key != "retry"}
-            checks[index] = Check(name=probes[index].name, stages=stage.number, **fields)
-        unsettled = [
-            i for i in pending if findings[i].retry and checks[i].verdict != Verdict.PASSED
-        ]
+                finding = replace(_noting(finding, note), verdict=Verdict.INCONCLUSIVE)
+            latest[index] = finding, stage.number, stage.pass_above / max(len(tested), 1)
+            failed |= finding.verdict is Verdict.FAILED
+        unsettled = [i for i in pending if findings[i].retry and not _passed(latest[i][0])]
         pending = sorted({*suspects, *unsettled})
-        if not pending or any(check.verdict is Verdict.FAILED for check in checks.values()):
+        if failed or not pending:
             break
-    return [checks[index] for index in range(len(probes))]
+    return [_judged(probe, *latest[index], failed) for index, probe in enumerate(probes)]
+
+
+def _passed(finding: Finding) -> bool:
+    return finding.verdict is Verdict.PASSED
+
+
+def _judged(
+    probe: Probe[Data], finding: Finding, stage: int, threshold: float, failed: bool
+) -> Judged:
+    if finding.advice and finding.verdict is Verdict.INCONCLUSIVE and not failed:
+        finding = _noting(finding, finding.advice())
+    shared = {key: value for key, value in vars(finding).items() if key in Check.model_fields}
+    del shared["figure"]
+    check = Check(name=probe.name, stages=stage, subject=probe.subject, **shared)
+    draw = None if probe.quiet and _passed(finding) else finding.figure
+    return Judged(check, draw(threshold) if draw else None)
+
+
+def section(judged: Iterable[Judged], figures: Iterable[Figure] = (), **fields: Any) -> Section:
+    """Each check points to its own figure. Any other `figures` come first."""
+    checks, drawn = [], list(figures)
+    for check, figure in judged:
+        checks.append(check.model_copy(update={"figure": len(drawn)}) if figure else check)
+        drawn += [figure] if figure else []
+    return Section(checks=checks, figures=drawn, **fields)

@@ -1,164 +1,160 @@
-"""The chain that validates a limit theorem.
+"""The runs against a theorem's limit law, and against the linearised recursion that has it.
 
-1. The simulation has the exact finite-horizon law.
-2. The exact law tends to the stable limit; this is computed, with no sampling.
-3. The simulation is within a stated margin of the limit.
-
-A KS test against the limit itself would reject correct SGD, because the limits arrive slowly.
+A KS test against the limit itself would reject correct SGD, because the limits arrive slowly. So
+these checks must show nearness, and a run too short for that is inconclusive.
 """
 
 import math
-from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
-from theorems.arrays import Floats
-from theorems.checks import against_law
-from theorems.checks.claim import Claim, place, vantage_points
-from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, Probe, not_applicable
+from theorems.arrays import Booleans, Floats
+from theorems.checks import figures
+from theorems.checks.figures import STEPS, series
+from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, shown_if
+from theorems.checks.limit import Limit
 from theorems.checks.trial import Trial
-from theorems.inference.goodness import dkw_pvalue, dkw_radius, ks_uniform
+from theorems.checks.vantage import place
+from theorems.inference.goodness import dkw_pvalue, dkw_radius
 from theorems.inference.means import binomial_pvalues
-from theorems.inference.rates import Slopes, log_slopes
 from theorems.inference.retesting import RETEST_SIZE
+from theorems.model.feasibility import MAX_DRAWS, draws_needed
 from theorems.model.scenario import MAX_STEPS
-from theorems.results import Verdict
-from theorems.sgd.paths import EARLY_STEPS, Paths, default_checkpoints
+from theorems.results import Axis, Figure
+from theorems.sgd.paths import Paths
 
-ONE_STEP = "a rate needs at least two steps"
-
-
-def limit_probes(claim: Claim) -> list[Probe[Trial]]:
-    scenario = claim.scenario
-    checkpoints = default_checkpoints(scenario.steps)
-    groups = {
-        "early": [step for step in checkpoints if step in EARLY_STEPS],
-        "late": [step for step in checkpoints if step not in EARLY_STEPS],
-    }
-    tests = {"KS": against_law.kolmogorov_smirnov, "AD": against_law.anderson_darling}
-    probes = [
-        Probe(f"{test} {when}", partial(_against_exact_law, claim, measure, steps))
-        for when, steps in groups.items()
-        for test, measure in tests.items()
-        if steps
-    ]
-    last = [scenario.steps]
-    probes += [
-        Probe("Hill", partial(_against_exact_law, claim, against_law.hill, last)),
-        Probe("tail counts", partial(_against_exact_law, claim, against_law.tail_counts, last)),
-        Probe("rate", partial(_rate, claim))
-        if scenario.steps > 1
-        else not_applicable("rate", ONE_STEP),
-        Probe("convergence", lambda _: _convergence(claim)),
-        Probe("equivalence", partial(_equivalence, claim)),
-    ]
-    if scenario.expect.gap_falls and not scenario.problem.has_exact_law and scenario.steps > 1:
-        probes.append(Probe("coupling", partial(_coupling, claim)))
-    return probes
+_RETRIES = 3  # stages spent on a check that more replicates should settle
+_MOST_ADVISED = 200_000  # replicates; past that, more steps are the cheaper way
 
 
-def rate_steps(steps: int) -> list[int]:
-    checkpoints = default_checkpoints(steps)
-    late = [step for step in checkpoints if step not in EARLY_STEPS and step >= steps / 100]
-    return late if len(late) > 1 else list(checkpoints[-3:])
-
-
-def slopes(claim: Claim, paths: Paths, abscissae: Floats | None = None) -> Slopes:
-    """Of log|error| along the first axis, against log N unless other abscissae are given."""
-    steps, axis = rate_steps(claim.scenario.steps), claim.directions[0]
-    errors = claim.errors(paths, axis)
-    return log_slopes(
-        np.log(steps) if abscissae is None else abscissae,
-        np.array([errors[step] for step in steps]),
-        [claim.exact_law(axis, step) for step in steps],
-    )
-
-
-def normalised_gaps(claim: Claim, paths: Paths) -> dict[int, Floats]:
-    """|real − linearised| along the first axis, in units of the limit's scale."""
-    axis = claim.directions[0]
-    real, linear = claim.errors(paths, axis), claim.errors(paths.linearised or paths, axis)
-    return {i: np.abs(real[i] - linear[i]) / claim.limit_law(axis, i).scale for i in real}
-
-
-def _against_exact_law(
-    claim: Claim, measure: against_law.Measurement, steps: Sequence[int], trial: Trial
-) -> Finding:
-    paths = trial.exact_paths(claim.scenario)
-    prefix = "" if claim.scenario.problem.has_exact_law else "linearised, "
-    errors = {u: claim.errors(paths, u) for u in claim.directions}
-    comparisons = (
-        (errors[u][step], claim.exact_law(u, step), prefix + place(step, u))
-        for step, u in vantage_points(steps, claim.scenario.dimension)
-    )
-    return against_law.compare(measure, comparisons)
-
-
-def _rate(claim: Claim, trial: Trial) -> Finding:
-    found = slopes(claim, trial.exact_paths(claim.scenario))
-    detail = f"the theorem's exponent, reached as N → ∞, is {claim.exponent:.4g}"
-    return Finding("slope in log N", found.predicted, found.observed, found.pvalue(), detail)
-
-
-def _convergence(claim: Claim) -> Finding:
-    expect = claim.scenario.expect
-    required = expect.distance or expect.margin
-    for step in [expect.horizon] if expect.distance else [expect.horizon, MAX_STEPS]:
-        distance = max(claim.distance(direction, step) for direction in claim.directions)
-        detail = f"must be at most {required:g} at N = {step:.3g}"
-        if distance <= required:
-            return Finding("exact law to limit", observed=distance, detail=detail)
-    if expect.distance:
-        return Finding("exact law to limit", required, distance, None, detail, Verdict.FAILED)
-    detail += "; the limit arrives later still, and faster decay or growth would bring it nearer"
-    return Finding("exact law to limit", None, distance, None, detail, Verdict.INCONCLUSIVE)
-
-
-def _equivalence(claim: Claim, trial: Trial) -> Finding:
-    scenario, paths = claim.scenario, trial.paths(claim.scenario)
+def equivalence(limit: Limit, trial: Trial) -> Finding:
+    scenario, paths = limit.scenario, trial.paths(limit.scenario)
     steps, margin, n = scenario.steps, scenario.expect.margin, paths.scenario.replicates
-    observed = max(
-        ks_uniform(claim.limit_law(u, steps).cdf(np.sort(claim.errors(paths, u)[steps]))).statistic
-        for u in claim.directions
-    )
-    predicted = max(claim.distance(u, steps) for u in claim.directions)
+    levels = {
+        u: limit.law(u, steps).cdf(np.sort(limit.estimator.errors(paths, u)[steps]))
+        for u in limit.directions
+    }
+    gaps = {u: figures.cdf_gaps(each) for u, each in levels.items()}
+    u = max(gaps, key=lambda each: np.abs(gaps[each]).max())
+    observed, predicted = float(np.abs(gaps[u]).max()), limit.largest_distance(steps)
     radius = dkw_radius(n, EQUIVALENCE_ERROR)
     shown = observed + radius <= margin
-    outcome = "within" if shown else "not shown within"
-    detail = f"with the sampling radius {radius:.3f}, {outcome} {margin:g}"
-    reachable = (
-        predicted + dkw_radius(RETEST_SIZE * scenario.replicates, EQUIVALENCE_ERROR) < margin
-    )
-    if not shown and predicted < margin and not reachable:
-        needed = math.log(2 / EQUIVALENCE_ERROR) / 2 / (margin - predicted) ** 2
-        detail += f"; about {needed:.1g} replicates would settle it"
-    elif not shown:
-        detail += "; more steps would settle it"
-    pvalue = min(1.0, len(claim.directions) * dkw_pvalue(n, observed - margin))
+    # With no exact law, the real runs' own distance is known only from this sample.
+    distance = predicted if scenario.has_exact_law else max(predicted, observed - radius / 2)
+    reachable = distance + dkw_radius(RETEST_SIZE * scenario.replicates, EQUIVALENCE_ERROR) < margin
+    pvalue = min(1.0, len(gaps) * dkw_pvalue(n, observed - margin))
+    rule = "It passes if the curve stays in the band: the margin less the sampling radius."
     return Finding(
         "simulation to limit",
         predicted,
         observed,
         pvalue if scenario.expect.near_limit else None,
-        detail,
-        Verdict.PASSED if shown else Verdict.INCONCLUSIVE,
-        retry=scenario.expect.near_limit or (reachable and trial.stage.number == 1),
+        f"{place(steps, u)}: with the sampling radius {radius:.3f}, "
+        f"{'within' if shown else 'not shown within'} {margin:g}",
+        shown_if(shown),
+        retry=scenario.expect.near_limit or (reachable and trial.stage.number < _RETRIES),
+        advice=lambda: _what_would_settle(limit, distance, observed <= predicted + radius),
+        figure=lambda _: figures.cdf_difference(
+            levels[u], gaps[u], max(margin - radius, 0), "limit law", place(steps, u), rule
+        ),
     )
 
 
-def _coupling(claim: Claim, trial: Trial) -> Finding:
-    gaps = normalised_gaps(claim, trial.paths(claim.scenario))
-    first, *_, last = rate_steps(claim.scenario.steps)
-    n, rose = gaps[last].size, int(np.count_nonzero(gaps[last] > gaps[first]))
-    lopsided = float(binomial_pvalues(rose, n, 0.5)) / 2
-    fell = rose < n / 2 and lopsided <= EQUIVALENCE_ERROR
+def _round_up(value: float) -> int:
+    """To one significant digit."""
+    unit = 10 ** math.floor(math.log10(value))
+    return int(math.ceil(value / unit) * unit)
+
+
+def _replicates_for(room: float) -> int:
+    """So that a retest's sampling radius fits in `room` twice: for the bound, and for luck."""
+    return _round_up(math.log(2 / EQUIVALENCE_ERROR) / 2 / (room / 2) ** 2 / RETEST_SIZE)
+
+
+def _what_would_settle(limit: Limit, distance: float, as_predicted: bool) -> str:
+    scenario, margin = limit.scenario, limit.scenario.expect.margin
+    if not as_predicted:
+        return (
+            f"the runs are further from the limit than the {limit.estimator.law_name} is, so it "
+            "cannot say how many steps would settle this"
+        )
+    if scenario.has_exact_law and distance < margin:
+        replicates = _replicates_for(margin - distance)
+        if scenario.replicates < replicates <= _MOST_ADVISED:
+            return f"{replicates:,} replicates would settle it"
+    steps, replicates = scenario.steps, max(_replicates_for(margin / 2), scenario.replicates)
+    while limit.largest_distance(steps) > margin / 2:
+        steps = _round_up(2 * steps)
+        longer = scenario.replace(steps=min(steps, MAX_STEPS), replicates=replicates)
+        if draws_needed(longer) > MAX_DRAWS:
+            return "no run within the size limits comes near enough to the limit to settle it"
+    needs = [f"{steps:,} steps"] * (steps > scenario.steps)
+    needs += [f"{replicates:,} replicates"] * (replicates > scenario.replicates)
+    if not needs:
+        return ""
+    also = "" if scenario.has_exact_law else ", if the runs keep to the linearised law"
+    return f"{' and '.join(needs)} would settle it{also}"
+
+
+def normalised_gaps(limit: Limit, paths: Paths) -> dict[int, Floats]:
+    """|real − linearised| in units of the limit's scale, along the worst direction."""
+    gaps: dict[int, Floats] = {
+        step: np.zeros(paths.scenario.replicates) for step in limit.estimator.checkpoints
+    }
+    for u in limit.directions:
+        real, linear = (
+            limit.estimator.errors(each, u) for each in (paths, paths.linearised or paths)
+        )
+        for i, largest in gaps.items():
+            np.maximum(largest, np.abs(real[i] - linear[i]) / limit.law(u, i).scale, out=largest)
+    return gaps
+
+
+def _sign_test(successes: Booleans) -> float:
+    """The p-value for a chance of success of at most a half."""
+    count, n = int(np.count_nonzero(successes)), successes.size
+    return float(binomial_pvalues(count, n, 0.5)) / 2 if count > n / 2 else 1.0
+
+
+def coupling(limit: Limit, trial: Trial) -> Finding:
+    """On the same samples, the gap to the linearised recursion must be falling, or negligible."""
+    expect, gaps = limit.scenario.expect, normalised_gaps(limit, trial.coupled(limit.scenario))
+    steps = limit.estimator.rate_steps
+    first, last = gaps[steps[0]], gaps[steps[-1]]
+    falling = _sign_test(last < first) <= EQUIVALENCE_ERROR / 2
+    negligible = _sign_test(last < expect.margin) <= EQUIVALENCE_ERROR / 2
+    rising = _sign_test(last > first)
+    shown = falling or (negligible and not expect.gap_falls)
+    detail = (
+        f"it must fall from {np.median(first):.3g} at step {steps[0]:,}"
+        + ("" if expect.gap_falls else f", or be under {expect.margin:g}")
+        + f"; it fell in {np.mean(last < first):.0%} of the replicates"
+    )
+    if not trial.sampler.keeps_order:
+        detail += "; with replay off, measured on our simulator"
+
+    def figure(_: float) -> Figure:
+        drawn = [step for step in gaps if step > 1] or steps
+        medians = [np.median(gaps[step]) for step in drawn]
+        return Figure(
+            title="Gap to the linearised recursion",
+            caption="Both recursions run on the same samples. The check passes if the gap at the "
+            f"last step is below that at step {steps[0]:,} in most runs, or below the margin.",
+            x=STEPS,
+            y=Axis(label="median gap / limit's scale", scale="log"),
+            series=[
+                series("margin", "other", drawn, expect.margin),
+                series("observed", "observed", drawn, medians),
+            ],
+        )
+
     return Finding(
         "median gap to the linearised recursion",
-        observed=float(np.median(gaps[last])),
-        pvalue=lopsided if rose > n / 2 else 1.0,
-        detail=f"must fall from {np.median(gaps[first]):.3g} at step {first:,}; "
-        f"it fell in {1 - rose / n:.0%} of the replicates",
-        verdict=Verdict.PASSED if fell else Verdict.INCONCLUSIVE,
-        retry=True,
+        None,
+        float(np.median(last)),
+        rising if expect.gap_falls and last.any() else None,
+        detail,
+        shown_if(shown or not last.any()),
+        retry=expect.gap_falls or (rising > EQUIVALENCE_ERROR and trial.stage.number < _RETRIES),
+        figure=figure,
     )

@@ -1,16 +1,18 @@
 """What a theorem module provides, and how theorems are run on scenarios."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any, ClassVar
 
 from theorems.arrays import Seed
 from theorems.blas import one_blas_thread
-from theorems.checks.judging import Probe, judge, not_applicable
-from theorems.checks.trial import Sampler, Trial, own_sampler
+from theorems.checks.conditions import unmet
+from theorems.checks.judging import Probe, judge, not_applicable, section
+from theorems.checks.trial import Sampler, Simulator, Trial
 from theorems.errors import NotApplicable
-from theorems.inference.retesting import RETEST_SIZE, Stage, stages
-from theorems.laws.exact import require_resolved_start
+from theorems.inference.retesting import RETEST_SIZE, Stage
+from theorems.laws.exact import require_resolved_centre
 from theorems.model.feasibility import require_testable
 from theorems.model.scenario import Scenario
 from theorems.provenance import versions
@@ -21,33 +23,42 @@ from theorems.sgd.stream import resolve_seed
 from theorems.sgd.workers import hire
 
 LEVEL = 1e-6
+OUR_SGD = "the theorems, on this package's own SGD"
 Description = tuple[list[Estimate], list[Figure]]
 
 
-def unmet(assumptions: Iterable[Assumption]) -> str:
-    return "; ".join(str(each) for each in assumptions if not each.holds)
-
-
-@dataclass(frozen=True)
-class Theorem:
+class Theorem(ABC):
     """`predict` and `probes` see the scenario alone; only a probe's `measure` sees simulations."""
 
-    name: str
-    title: str
-    statement: str
-    formulas: list[str]
-    assumptions: Callable[[Scenario], list[Assumption]]
-    predict: Callable[[Scenario], dict[str, Any]]
-    probes: Callable[[Scenario], list[Probe[Trial]]]
-    describe: Callable[[Scenario, Trial], Description]
+    name: ClassVar[str]
+    title: ClassVar[str]
+    statement: ClassVar[str]
+    formulas: ClassVar[list[str]] = []  # in TeX
+
+    @abstractmethod
+    def assumptions(self, scenario: Scenario) -> list[Assumption]: ...
+
+    @abstractmethod
+    def predict(self, scenario: Scenario) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def probes(self, scenario: Scenario, sampler: Sampler) -> list[Probe[Trial]]: ...
+
+    @abstractmethod
+    def describe(self, scenario: Scenario, trial: Trial) -> Description:
+        """Estimates and figures that are shown, and not judged."""
+
+    def applies(self, scenario: Scenario) -> bool:
+        return not unmet(self.assumptions(scenario))
 
     def require(self, scenario: Scenario) -> None:
         if reason := unmet(self.assumptions(scenario)):
             raise NotApplicable(f"{self.name} {reason}")
 
-    def plan(self, scenario: Scenario) -> list[Probe[Trial]]:
-        reason = unmet(self.assumptions(scenario))
-        return [not_applicable("assumptions", reason)] if reason else self.probes(scenario)
+    def plan(self, scenario: Scenario, sampler: Sampler) -> list[Probe[Trial]]:
+        if reason := unmet(self.assumptions(scenario)):
+            return [not_applicable("assumptions", reason)]
+        return self.probes(scenario, sampler)
 
     def check(
         self, scenario: Scenario, rng: Seed = None, level: float = LEVEL, workers: int | None = None
@@ -57,21 +68,22 @@ class Theorem:
         command = f"theorems.{self.name}.check(scenario, rng={seed}, level={level!r})"
         require_runnable(scenario)
         with hire(workers) as hired:
-            result = run_theorems([self], scenario, own_sampler(hired), seed, level, command)
+            sections = run_theorems([self], scenario, Simulator(hired), seed, level)
         return Results(
             kind="validate",
             seed=seed,
             level=level,
             command=command,
             versions=versions(),
-            scenarios=[result],
+            tested=OUR_SGD,
+            scenarios=[scenario_result(scenario, sections, command)],
         )
 
 
 def require_runnable(scenario: Scenario) -> None:
     require_testable(scenario)
-    require_resolved_start(scenario)
-    arrays = len(default_checkpoints(scenario.steps)) * (2 if scenario.problem.has_exact_law else 4)
+    require_resolved_centre(scenario)
+    arrays = len(default_checkpoints(scenario.steps)) * (2 if scenario.has_exact_law else 4)
     require_room(scenario, RETEST_SIZE * arrays * scenario.replicates * scenario.dimension)
 
 
@@ -82,33 +94,42 @@ def run_theorems(
     sampler: Sampler,
     seed: int,
     level: float,
-    command: str,
-) -> ScenarioResult:
+    known_to_fail: bool = False,
+) -> list[Section]:
     """The theorems share one simulation and one false-alarm level."""
-    first = Trial(sampler, seed, next(stages(level)))
+    trials: list[Trial] = []
 
     def trial_at(stage: Stage) -> Trial:
-        return first if stage.number == 1 else Trial(sampler, seed, stage)
+        trials[:] = [
+            *[each for each in trials if each.has_run(scenario)][-1:],
+            Trial(sampler, seed, stage),
+        ]
+        return trials[-1]
 
-    plans = [theorem.plan(scenario) for theorem in theorems]
-    checks = iter(judge([probe for plan in plans for probe in plan], trial_at, level))
+    plans = [theorem.plan(scenario, sampler) for theorem in theorems]
+    probes = [probe for plan in plans for probe in plan]
+    judged = iter(judge(probes, trial_at, level, known_to_fail))
+    # A sample that was retested is set aside, so what is shown comes from the last one.
+    last = trials[-1] if trials[-1].has_run(scenario) else trials[0]
     sections = []
     for theorem, plan in zip(theorems, plans, strict=True):
+        if not plan:
+            continue
         assumptions = theorem.assumptions(scenario)
-        estimates, figures = ([], []) if unmet(assumptions) else theorem.describe(scenario, first)
+        estimates, figures = ([], []) if unmet(assumptions) else theorem.describe(scenario, last)
         sections.append(
-            Section(
+            section(
+                islice(judged, len(plan)),
+                figures,
                 name=theorem.name,
                 title=theorem.title,
                 statement=theorem.statement,
                 formulas=theorem.formulas,
                 assumptions=assumptions,
-                checks=[next(checks) for _ in plan],
                 estimates=estimates,
-                figures=figures,
             )
         )
-    return scenario_result(scenario, sections, command)
+    return sections
 
 
 def scenario_result(scenario: Scenario, sections: list[Section], command: str) -> ScenarioResult:

@@ -18,13 +18,16 @@ def prediction_text(prediction: dict[str, Any]) -> str:
             if isinstance(value, float) and key != "exponent"
         ]
         lines += map(_moment, entry.get("moments", []))
+        lines += map(_exact, entry.get("exact_laws", []))
         if "limit_laws" in entry:
             lines += _limits(entry)
     return printable("\n".join(lines))
 
 
 def _moment(moment: dict[str, Any]) -> str:
-    text = f"  p = {number(moment['p'])}: E|error|^p = O((γ/b)^{number(moment['bound_exponent'])})"
+    text = f"  p = {number(moment['p'])}: E|error|^p"
+    if moment["bound_exponent"] is not None:
+        text += f" = O((γ/b)^{number(moment['bound_exponent'])})"
     if moment["sharp_exponent"] is not None:
         text += f", sharp exponent {number(moment['sharp_exponent'])}"
     return (
@@ -32,17 +35,26 @@ def _moment(moment: dict[str, Any]) -> str:
     )
 
 
+def _along(law: dict[str, Any]) -> str:
+    return f"along ({', '.join(f'{u:.3g}' for u in law['direction'])})"
+
+
+def _exact(law: dict[str, Any]) -> str:
+    quantiles = (f"{float(q):.0%} {number(x)}" for q, x in law["quantiles"].items())
+    return f"  quantiles of the {law['of']}'s error {_along(law)}: {', '.join(quantiles)}"
+
+
 def _limits(entry: dict[str, Any]) -> list[str]:
     lines = [f"  errors shrink like N^{number(entry['exponent'])}"]
     for law in entry["limit_laws"]:
         lines.append(
-            f"  limit along ({', '.join(f'{u:.3g}' for u in law['direction'])}): "
+            f"  limit {_along(law)}: "
             f"Stable(alpha={law['alpha']:g}, beta={round(law['beta'], 6) + 0:g}, "
             f"scale={law['scale']:.6g}), now at distance {law['distance']:.3g}"
         )
     steps = entry["steps_until_0.01"]
     when = "only after more than 1e15 steps" if steps is None else f"from step {steps:,} on"
-    lines.append(f"  within 0.01 of the limit along the first axis {when}")
+    lines.append(f"  within 0.01 of the limit along the first of these {when}")
     if entry["linearised"]:
         lines.append("  distances are those of the recursion linearised at the minimizer")
     return lines

@@ -8,8 +8,8 @@ import numpy as np
 
 from theorems.arrays import Floats, Integers
 from theorems.checks import against_law
-from theorems.checks.claim import finite_horizon_law, place, vantage_points
 from theorems.checks.judging import Finding, Probe
+from theorems.checks.vantage import place, vantage_points
 from theorems.gating.capabilities import Capabilities
 from theorems.gating.innovations import Innovations, has_innovations
 from theorems.gating.protocol import Implementation
@@ -17,7 +17,7 @@ from theorems.gating.replay import replay_average, replay_steps
 from theorems.gating.spikes import SpikedGaussian, count_spikes
 from theorems.gating.trace import Trace, join, record
 from theorems.inference.retesting import Stage
-from theorems.laws.exact import LateAverage, Response, average_response, iterate_response
+from theorems.laws.exact import exact_law
 from theorems.model.feasibility import draws_needed
 from theorems.model.problem import AdditiveProblem
 from theorems.model.scenario import Scenario
@@ -51,13 +51,11 @@ class Evidence:
     def comparisons(self, averaged: bool) -> Iterator[against_law.Comparison]:
         scenario, outputs = self.scenario, self.averages if averaged else self.iterates
         assert outputs is not None
-        response: Response = iterate_response
-        if averaged:
-            response = LateAverage(self.average_from) if self.average_from > 1 else average_response
+        scenario = scenario.replace(average={"start": self.average_from})
         steps = exact_steps(scenario, self.average_from if averaged else 1)
         for step, u in vantage_points(steps, scenario.dimension):
             errors = outputs[np.searchsorted(self.steps, step)] - scenario.problem.optimum
-            yield errors @ u, finite_horizon_law(scenario, response, u, step), place(step, u)
+            yield errors @ u, exact_law(scenario, averaged, u, step), place(step, u)
 
 
 def exact_steps(scenario: Scenario, first: int) -> list[int]:

@@ -6,9 +6,7 @@ from os import PathLike
 
 from theorems.arrays import Seed
 from theorems.blas import one_blas_thread
-from theorems.checks import figures
-from theorems.checks.against_law import kolmogorov_smirnov
-from theorems.checks.judging import judge
+from theorems.checks.judging import judge, section
 from theorems.checks.theorem import LEVEL, scenario_result
 from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
@@ -22,7 +20,7 @@ from theorems.model.feasibility import require_testable
 from theorems.model.loading import as_scenarios
 from theorems.model.scenario import Scenario
 from theorems.provenance import versions
-from theorems.results import Check, Figure, Results, Section, Verdict
+from theorems.results import Check, Results, Section, Verdict
 from theorems.sgd.simulation import require_room
 from theorems.sgd.stream import resolve_seed
 
@@ -134,35 +132,12 @@ def _judge_scenario(
         judge(flat, lambda stage: first if stage.number == 1 else evidence_at(stage), level)
     )
     sections = [
-        Section(
+        section(
+            [next(checks) for _ in each],
             name=name,
             title=name.capitalize(),
             statement=_STATEMENTS[name],
-            checks=[next(checks) for _ in each],
-            figures=_figures(name, first),
         )
         for name, each in plan.items()
     ]
     return sections, first
-
-
-def _figures(section: str, evidence: Evidence) -> list[Figure]:
-    if section == "innovations":
-        sample, law, name = (
-            evidence.innovations.values.ravel(),
-            evidence.innovations.law,
-            "noise law",
-        )
-        return [
-            figures.quantile_plot(sample, law, name),
-            figures.ecdf_difference(sample, law, name),
-        ]
-    if section == "checkpoints":
-        comparisons = evidence.comparisons(averaged=evidence.iterates is None)
-        errors, exact, where = min(
-            comparisons, key=lambda each: kolmogorov_smirnov(*each).pvalue or 0
-        )
-        return [
-            figures.ecdf_difference(errors, exact, "exact law", where=f"{where}, the worst fit")
-        ]
-    return []

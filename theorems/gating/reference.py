@@ -11,10 +11,9 @@ from theorems.sgd.recursion import Recursion
 
 def reference_sgd(run: Run) -> Iterator[tuple[Floats, Floats]]:
     problem = run.scenario.problem
-    recursion = Recursion(problem, run.scenario.initial_error, run.replicates)
+    recursion = Recursion(run.scenario, problem, run.replicates)
     for step in range(1, run.steps + 1):
-        size = run.batch_size(step)
-        recursion.schedule(np.array([run.learning_rate(step)]), np.array([size]))
-        recursion.consume(run.draw(size))
-        iterate, average = recursion.record(step) + problem.optimum
+        recursion.plan(np.array([float(step)]))
+        recursion.consume(run.draw(run.batch_size(step)))
+        iterate, average = recursion.record() + problem.optimum
         yield iterate, average

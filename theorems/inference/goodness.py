@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import optimize, special
 
 from theorems.arrays import Floats
 from theorems.inference.laws import Law, numerical_error
@@ -58,6 +58,16 @@ def ad_uniform(ordered: Floats, allowance: float = 0.0) -> Goodness:
     return _anderson_darling(np.log(clipped), np.log(1 - clipped))
 
 
+def ks_radius(size: int, pvalue: float) -> float:
+    """The distance at which `ks_uniform` gives this p-value."""
+    return float((special.kolmogi(pvalue) - 1 / (6 * math.sqrt(size))) / math.sqrt(size))
+
+
+def ad_critical(size: int, pvalue: float) -> float:
+    """The statistic at which `ad_uniform` gives this p-value."""
+    return float(optimize.brentq(lambda value: _ad_pvalue(value, size) - pvalue, 0, 1e3))
+
+
 def dkw_radius(size: int, error_probability: float) -> float:
     """The distance that an empirical cdf exceeds with at most this probability (Massart)."""
     return math.sqrt(math.log(2 / error_probability) / (2 * size))
@@ -70,9 +80,13 @@ def dkw_pvalue(size: int, excess: float) -> float:
 def _anderson_darling(log_below: Floats, log_above: Floats) -> Goodness:
     n = log_below.size
     statistic = float(-n - (np.arange(1, 2 * n, 2) * (log_below + log_above[::-1])).sum() / n)
+    return Goodness(statistic, _ad_pvalue(statistic, n))
+
+
+def _ad_pvalue(statistic: float, n: int) -> float:
     # A finite sample's tail is slightly heavier than the limit's; the tests check this factor.
     finite = 1 + 0.2 * min(max(statistic - 1.2, 0), 1e3) / n
-    return Goodness(statistic, min(1.0, _limiting_sf(statistic) * finite))
+    return min(1.0, _limiting_sf(statistic) * finite)
 
 
 def _limiting_sf(statistic: float) -> float:

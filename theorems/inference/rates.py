@@ -1,9 +1,11 @@
 """Rates of decay from each replicate's own slope of log|x|, which has finite variance."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import optimize
 
 from theorems.arrays import Floats
 from theorems.inference.laws import Law, magnitude_isf, magnitude_sf, numerical_error
@@ -16,6 +18,7 @@ _WINSORISED = np.array([0.99, 0.002])
 class Slopes:
     """Each replicate's slope, and the expectation of one under the predicted laws."""
 
+    abscissae: Floats
     values: Floats
     predicted: float
     support: tuple[float, float]
@@ -36,6 +39,16 @@ class Slopes:
         slack = margin + self.allowance
         low, high = self.predicted - slack, self.predicted + slack
         return mean_outside(self.values, low, high, self.support)
+
+    def radius(self, pvalue: float) -> float:
+        """How far the prediction may lie from the observed slope, on its side, at this p-value."""
+        side = math.copysign(1, self.predicted - self.observed)
+
+        def excess(distance: float) -> float:
+            return replace(self, predicted=self.observed + side * distance).pvalue() - pvalue
+
+        far = 2 * (np.ptp(self.support) + self.allowance)
+        return float(optimize.bisect(excess, 0, far, xtol=1e-12, rtol=1e-4))
 
     def equivalence_pvalue(self, margin: float) -> float:
         """For the opposite hypothesis, that it is further from the prediction than `margin`."""
@@ -62,6 +75,7 @@ def log_slopes(abscissae: Floats, samples: Floats, laws: Sequence[Law]) -> Slope
     logs = np.log(np.clip(np.abs(samples), np.exp(limits[:, :1]), np.exp(limits[:, 1:])))
     extremes = weights[:, None] * limits
     return Slopes(
+        abscissae=abscissae,
         values=(weights[:, None] * logs).sum(axis=0),
         predicted=float(weights @ expected),
         support=(float(extremes.min(axis=1).sum()), float(extremes.max(axis=1).sum())),

@@ -1,6 +1,7 @@
 """A computable bound on E‖e_i‖^p, from E‖x + Y‖^p ≤ ‖x‖^p + 2^(2−p)·E‖Y‖^p for centred Y."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,17 +11,27 @@ from theorems.model.scenario import Scenario
 from theorems.model.step_grid import step_ranges
 
 
+@lru_cache(maxsize=16)
+def _noise_moment(scenario: Scenario, p: float) -> float:
+    """E‖ζ‖^p, in the norm in which a step contracts."""
+    stretch = np.linalg.norm(scenario.problem.metric, 2)
+    return float(stretch**p * scenario.linearisation.noise.moment(p))
+
+
+def envelope_terms(scenario: Scenario, p: float, gamma: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """The factor and the source in B_i = q_i^p·B_{i−1} + 2^(2−p)·γ_i^p·b_i^(1−p)·E‖ζ‖^p."""
+    q = scenario.problem.contraction(gamma, b)
+    return q**p, 2 ** (2 - p) * gamma**p * b ** (1 - p) * _noise_moment(scenario, p)
+
+
 def envelope_pieces(
     scenario: Scenario, p: float, checkpoints: Sequence[int]
 ) -> Iterator[tuple[int, Floats]]:
-    """B_i = q_i^p·B_{i−1} + 2^(2−p)·γ_i^p·b_i^(1−p)·E‖ζ‖^p, in pieces, each with its last step."""
-    problem = scenario.problem
-    source = 2 ** (2 - p) * problem.noise_moment(scenario.noise, p)
-    bound = float(np.linalg.norm(scenario.initial_error) ** p)
+    """B_1, B_2, … in pieces, each with its last step."""
+    bound = float(np.linalg.norm(scenario.problem.metric @ scenario.initial_error) ** p)
     for steps in step_ranges(checkpoints):
-        rates, batches = scenario.learning_rate.at(steps), scenario.batch.at(steps)
-        offsets = source * rates**p * batches ** (1 - p)
-        bounds = recur(bound, problem.contraction(rates, batches) ** p, offsets)[1:]
+        gamma, b = scenario.learning_rate.at(steps), scenario.batch.at(steps)
+        bounds = recur(bound, *envelope_terms(scenario, p, gamma, b))[1:]
         bound = float(bounds[-1])
         yield int(steps[-1]), bounds
 

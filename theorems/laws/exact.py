@@ -1,128 +1,102 @@
-"""The iterate and the average at a finite horizon, as weighted sums of the noise.
+"""The iterate and the average after finitely many steps, as weighted sums of the noise.
 
-With Φ_i = (I − γ_N A)…(I − γ_{i+1} A), e_N = Φ_0 e_0 − Σ_i γ_i Φ_i · (mean noise of batch i).
-A factor can be zero or negative, so nothing here divides by one.
+With a linear update and the gradient A·e + ζ, each is a constant plus Σ_i v_i·(mean ζ of batch i).
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
-from typing import TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from theorems.algorithm.schedules import LearningRate
-from theorems.arrays import Booleans, Floats
-from theorems.errors import InputError
-from theorems.laws.recurrence import recur
+from theorems.algorithm.average import Average
+from theorems.arrays import Floats
+from theorems.errors import InputError, NotApplicable
+from theorems.laws.backward import backward
 from theorems.model.feasibility import require_stability
 from theorems.model.scenario import Scenario
-from theorems.model.step_grid import step_grid
 from theorems.stable.inversion import InvertedLaw
 from theorems.stable.law import Stable
+from theorems.stable.point_mass import PointMass
 from theorems.stable.sums import WeightedSum
 
-EXACT_START_UP_TO = 10**6
+EXACT_CENTRE_UP_TO = 10**6
+# Past that the centre is good to 1e-5 of itself, which this many spreads from θ* is still harmless.
+_MOST_SPREADS = 30
 
-# (schedule, steps of the grid, one eigenvalue) to the weight of each step's mean noise
-Response: TypeAlias = Callable[[LearningRate, Floats, float], Floats]
-
-
-def _log_factor(pull: Floats) -> Floats:
-    """log|1 − pull|."""
-    with np.errstate(divide="ignore"):
-        return np.log1p(np.where(pull < 1, -pull, pull - 2))
+Direction = tuple[float, ...]
 
 
-def _power(log_size: Floats, negative: Booleans, exponent: Floats) -> Floats:
-    return np.exp(exponent * log_size) * np.where(negative, 1 - 2 * (exponent % 2), 1)
+class Response(NamedTuple):
+    """How the output depends on each node's mean noise, and what it is without noise."""
+
+    nodes: Floats
+    counts: Floats
+    gains: NDArray[Any]  # (node, eigenvalue)
+    centre: Floats  # less θ*
 
 
-def iterate_response(schedule: LearningRate, nodes: Floats, eigenvalue: float) -> Floats:
-    """γ_i Φ_i."""
-    pull = schedule.at((nodes[:-1] + 1 + nodes[1:]) / 2) * eigenvalue
-    factors = _power(_log_factor(pull), pull > 1, np.diff(nodes))
-    return np.asarray(schedule.at(nodes) * np.append(np.cumprod(factors[::-1])[::-1], 1))
+def _respond(scenario: Scenario, averaged: bool, nodes: Floats, counts: Floats) -> Response:
+    update, rate, last = scenario.update, scenario.learning_rate, int(nodes[-1])
+    average = scenario.average if averaged else Average(start=last)
+    middles = (np.append(0, nodes[:-1]) + 1 + nodes) / 2
+    forms = update.linear_form(rate.at(nodes), nodes)
+    middle_forms = forms if len(nodes) == last else update.linear_form(rate.at(middles), middles)
+    weights = average.weights(nodes - 1, last), float(average.weights(nodes[-1:], last)[0])
+    eigenvalues, vectors, inverse = scenario.linearisation.modes
+    start, optimum = inverse @ scenario.initial_error, inverse @ scenario.problem.optimum
+    gains = np.empty((len(nodes), len(eigenvalues)), eigenvalues.dtype)
+    centre = np.empty_like(eigenvalues)
+    for k, eigenvalue in enumerate(eigenvalues):
+        y = backward(nodes, forms, middle_forms, *weights, eigenvalue)
+        # Weight decay acts on θ, not on the error, so θ* enters every step as a constant input.
+        decay, gains[:, k] = (y[1:, 0] * forms[:, 0, j] + y[1:, 1] * forms[:, 1, j] for j in (0, 2))
+        centre[k] = y[0, 0] * start[k] + counts @ decay * optimum[k]
+    return Response(nodes, counts, gains, (vectors @ centre).real)
 
 
-def average_response(schedule: LearningRate, nodes: Floats, eigenvalue: float) -> Floats:
-    """(γ_i/N) Σ_{k ≥ i} Π_{i < j ≤ k} (1 − γ_j λ).
-
-    The recurrence runs on this product with γ_i, which is nearly constant across a block.
-    """
-    gaps, middle = np.diff(nodes), (nodes[:-1] + nodes[1:] - 1) / 2
-    pull = schedule.at(middle + 1) * eigenvalue
-    log_size = _log_factor(pull) + schedule.decay * np.log1p(1 / middle)
-    factors = _power(log_size, pull > 1, gaps)
-    with np.errstate(invalid="ignore"):
-        rising = np.where(log_size == 0, gaps, np.expm1(gaps * log_size) / np.expm1(log_size))
-    geometric = np.where(pull > 1, (1 - factors) / (1 + np.exp(log_size)), rising)
-    offsets = schedule.at(middle) * geometric
-    backwards = recur(float(schedule.at(nodes[-1])), factors[::-1].copy(), offsets[::-1].copy())
-    return np.asarray(backwards[::-1] / nodes[-1])
+@lru_cache(maxsize=8)
+def response(scenario: Scenario, averaged: bool, step: int) -> Response:
+    if not scenario.update.is_linear:
+        raise NotApplicable("an exact law needs a linear update: no clipping, and no adaptive step")
+    run = scenario.replace(steps=step)
+    require_stability(run)
+    found = _respond(run, averaged, *run.step_grid())
+    moves = run.initial_error.any() or run.update.shrinks
+    if moves and len(found.nodes) < step <= min(scenario.steps, EXACT_CENTRE_UP_TO):
+        # From every step: a far start can magnify the grid's relative error beyond the noise.
+        every = _respond(run, averaged, np.arange(1.0, step + 1), np.ones(step))
+        return found._replace(centre=every.centre)
+    return found
 
 
-@dataclass(frozen=True)
-class LateAverage:
-    """The response of the mean of θ_first..θ_N, on a grid that holds every step."""
-
-    first: int
-
-    def __call__(self, schedule: LearningRate, nodes: Floats, eigenvalue: float) -> Floats:
-        total = average_response(schedule, nodes, eigenvalue) * nodes[-1]
-        if skipped := self.first - 1:
-            total[:skipped] -= average_response(schedule, nodes[:skipped], eigenvalue) * skipped
-        return np.asarray(total / (nodes[-1] - skipped))
-
-
-@lru_cache(maxsize=256)
-def _first_gain(schedule: LearningRate, response: Response, step: int, eigenvalue: float) -> float:
-    """From every step: a far start can magnify the grid's relative error beyond the noise."""
-    return float(response(schedule, np.arange(1.0, step + 1), eigenvalue)[0])
-
-
-def require_resolved_start(scenario: Scenario) -> None:
-    """Refuse the long runs in which that error could be mistaken for a fault."""
-    if scenario.steps <= EXACT_START_UP_TO:
-        return
-    for axis, response in product(np.eye(scenario.dimension), (iterate_response, average_response)):
-        total = noise_sum(scenario, response, tuple(axis), EXACT_START_UP_TO)
-        if abs(total.loc) > 30 * np.ptp(total.law.ppf([0.25, 0.75])):
-            raise InputError(
-                f"{scenario.name}: after {EXACT_START_UP_TO:,} steps the start still outweighs the "
-                "noise, which is past the exact law's accuracy; lower steps, or start nearer"
-            )
-
-
-@lru_cache(maxsize=256)
-def law_at(
-    scenario: Scenario, response: Response, direction: tuple[float, ...], step: int
-) -> Stable | InvertedLaw:
-    return noise_sum(scenario, response, direction, step).law
-
-
-def noise_sum(
-    scenario: Scenario, response: Response, direction: tuple[float, ...], step: int
-) -> WeightedSum:
+def noise_sum(scenario: Scenario, averaged: bool, direction: Direction, step: int) -> WeightedSum:
     """u·(the iterate or the average at `step`, less θ*), for the recursion linearised at θ*."""
-    require_stability(scenario.replace(steps=step))
-    problem, schedule = scenario.problem, scenario.learning_rate
-    nodes, counts = step_grid(step, scenario.batch)
-    eigenvalues, basis = np.linalg.eigh(problem.jacobian)
-    gains = np.array([response(schedule, nodes, value) for value in eigenvalues]).T
-    firsts = gains[0].copy()
-    if len(nodes) < step <= min(scenario.steps, EXACT_START_UP_TO) and scenario.initial_error.any():
-        firsts = np.array([_first_gain(schedule, response, step, value) for value in eigenvalues])
-    along = np.array(direction) @ basis
-    gains *= along
-    # The start passes through the first step's factor, and then fares as that step's noise does.
-    carried = along * firsts * (1 - schedule.initial * eigenvalues) / schedule.initial
-    batches = scenario.batch.at(nodes)
-    weights = problem.noise_weights(-gains @ basis.T) * (scenario.noise.scale / batches[:, None])
-    return WeightedSum(
-        problem.summand(scenario.noise),
-        weights.ravel(),
-        np.repeat(counts * batches, weights.shape[1]),
-        loc=float(carried @ (scenario.initial_error @ basis)),
-    )
+    nodes, counts, gains, centre = response(scenario, averaged, step)
+    model, u = scenario.linearisation, np.array(direction)
+    batches = scenario.batch.over(step).at(nodes)
+    v = model.modes.transposed(gains, u) / batches[:, None]
+    v *= model.noise.reaches(v)
+    return model.noise.weighted_sum(v, counts * batches, float(u @ centre))
+
+
+@lru_cache(maxsize=256)
+def exact_law(
+    scenario: Scenario, averaged: bool, direction: Direction, step: int
+) -> Stable | InvertedLaw | PointMass:
+    return noise_sum(scenario, averaged, direction, step).law
+
+
+def require_resolved_centre(scenario: Scenario) -> None:
+    """Refuse the long runs in which the grid's error could be mistaken for a fault."""
+    if scenario.steps <= EXACT_CENTRE_UP_TO or not scenario.update.is_linear:
+        return
+    for axis, averaged in product(np.eye(scenario.dimension), (False, True)):
+        total = noise_sum(scenario, averaged, tuple(axis), EXACT_CENTRE_UP_TO)
+        if abs(total.loc) > _MOST_SPREADS * np.ptp(total.law.ppf([0.25, 0.75])):
+            raise InputError(
+                f"{scenario.name}: after {EXACT_CENTRE_UP_TO:,} steps the start still outweighs "
+                "the noise, or weight decay does, which is past the exact law's accuracy; "
+                "lower steps, or start nearer"
+            )

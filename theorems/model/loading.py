@@ -1,18 +1,16 @@
 """Reads scenarios from TOML files, and knows the built-in ones."""
 
-import tomllib
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 from theorems.errors import InputError
 from theorems.model.scenario import Scenario
-from theorems.settings import unknown
+from theorems.settings import read_settings, unknown
 
 Source = Scenario | str | PathLike[str]
 PROFILES = ("quick", "full")
 _BUILT_IN = Path(__file__).parents[1] / "scenarios"
-_MAX_BYTES = 1_000_000
 
 
 def _built_in_files(profile: str = "full") -> dict[str, Path]:
@@ -39,16 +37,7 @@ def load_scenario(source: str | PathLike[str]) -> Scenario:
         if str(source) not in known:
             raise InputError(unknown("scenario", str(source), known))
         path = known[str(source)]
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise InputError("a scenario file must be under 1 MB")
-        return Scenario(**{"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))})
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    except (InputError, OSError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from None
+    return read_settings(path, lambda table: Scenario(**{"name": path.stem, **table}))
 
 
 def as_scenarios(given: Source | Sequence[Source]) -> list[Scenario]:

@@ -6,14 +6,18 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from pydantic import model_validator
+from scipy import linalg
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
+from theorems.model.gradient_noise import KnownNoise
+from theorems.model.linearisation import Linearisation, is_symmetric
 from theorems.model.noise import Noise
 from theorems.settings import Pluggable
-from theorems.stable.sums import Summand, WeightedSum
+from theorems.stable.sums import Summand
 
 MAX_DIMENSION = 100
+_MOST_KNOTS = 200
 
 # Adds the summed gradients to `total`. Replicates are the last axis, so that the loops vectorise:
 # (errors (d, R), samples (count, width, R), parameters, total (d, R)).
@@ -33,21 +37,28 @@ class Problem(Pluggable):
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
         d = self.dimension
+        name = type(self).model_fields["hessian"].alias or "hessian"
         if not 1 <= d <= MAX_DIMENSION:
-            raise InputError(f"hessian: the dimension must be 1 to {MAX_DIMENSION}, not {d}")
+            raise InputError(f"{name}: the dimension must be 1 to {MAX_DIMENSION}, not {d}")
         if any(len(row) != d for row in self.hessian):
-            raise InputError(f"hessian: must be square, with {d} numbers in each of its {d} rows")
+            raise InputError(f"{name}: must be square, with {d} numbers in each of its {d} rows")
         if self.minimizer is not None and len(self.minimizer) != d:
-            raise InputError(f"minimizer: has {len(self.minimizer)} entries for a {d}×{d} hessian")
-        matrix = np.array(self.hessian)
-        if np.abs(matrix - matrix.T).max() > 1e-12 * np.abs(matrix).max():
-            raise InputError("hessian: must be symmetric")
+            raise InputError(f"minimizer: has {len(self.minimizer)} entries for a {d}×{d} {name}")
+        self.check_matrix(np.array(self.hessian))
+        return self
+
+    def check_matrix(self, matrix: Floats) -> None:
+        if not is_symmetric(matrix):
+            raise InputError('hessian: must be symmetric; for any other, use kind = "linear"')
         smallest, largest = np.linalg.eigvalsh(matrix)[[0, -1]]
         if smallest <= 1e-12 * abs(largest):
             raise InputError(
                 f"hessian: must be positive definite, but its smallest eigenvalue is {smallest:.3g}"
             )
-        return self
+
+    def check_noise(self, noise: Noise) -> None:
+        if noise.mixing is not None or noise.elliptical:
+            raise InputError("noise: mixing and elliptical need a problem with additive noise")
 
     @property
     def dimension(self) -> int:
@@ -65,9 +76,22 @@ class Problem(Pluggable):
 
     @property
     def curvature_range(self) -> tuple[float, float]:
-        """Bounds on the eigenvalues of the mean gradient's derivative, at every θ."""
-        eigenvalues = np.linalg.eigvalsh(self.jacobian)
+        """Bounds on the eigenvalues of the mean gradient's derivative, at every θ.
+
+        If A is not symmetric they are those of its symmetric part, in the norm of `metric`.
+        """
+        A = self.metric @ self.jacobian @ np.linalg.inv(self.metric)
+        eigenvalues = np.linalg.eigvalsh((A + A.T) / 2)
         return float(eigenvalues[0]), float(eigenvalues[-1])
+
+    @property
+    def metric(self) -> Floats:
+        """An L for which ‖e‖ ≤ ‖Le‖, and a small step shrinks ‖Le‖. If it can be, the identity."""
+        A = self.jacobian
+        if np.linalg.eigvalsh(A + A.T)[0] > 1e-12 * np.abs(A).max():
+            return np.eye(len(A))
+        P = linalg.solve_continuous_lyapunov(A.T, np.eye(len(A)))
+        return np.asarray(np.linalg.cholesky(P / np.linalg.eigvalsh(P)[0]).T)
 
     @property
     def sample_width(self) -> int:
@@ -88,48 +112,72 @@ class Problem(Pluggable):
 
     def loss(self, theta: Any, samples: Any) -> Any:
         """One loss for each sample and replicate, in the array library of `theta`."""
-        raise NotImplementedError(f"{type(self).__name__} defines no loss")
+        raise InputError(f"the problem {type(self).__name__} defines no loss; use its gradient")
 
     def gradient_noise(self, samples: Floats) -> Floats:
         """ζ, the gradients at θ*."""
         return self.gradient(np.tile(self.optimum, (samples.shape[1], 1)), samples)
 
-    @abstractmethod
     def term_sizes(self, theta: Floats, samples: Floats) -> Floats:
         """`gradient` with every term in absolute value: the scale of its rounding error."""
+        reach = (np.abs(theta) + np.abs(self.optimum)) @ np.abs(self.jacobian).T
+        return np.asarray(reach + np.abs(self.gradient(theta, samples)))
 
-    @abstractmethod
+    def linearise(self, noise: Noise) -> Linearisation:
+        law = KnownNoise(
+            noise, self.summand(noise), self.noise_weights, self.tail_mass, self.tail_mass
+        )
+        return Linearisation(self.jacobian, law)
+
     def summand(self, noise: Noise) -> Summand:
         """The variable X for which v·ζ = scale · Σ_k noise_weights(v)[k] · X_k, X_k independent."""
+        raise self._unstated("summand")
 
-    @abstractmethod
     def noise_weights(self, vectors: Floats) -> Floats:
         """See `summand`; one row for each vector."""
+        raise self._unstated("noise_weights")
 
-    @abstractmethod
     def tail_mass(self, power: float) -> float:
         """At α, the D in P(‖ζ‖ > x) ~ D·P(|noise| > x). At p, a bound on E‖ζ‖^p/E|noise|^p."""
+        raise self._unstated("tail_mass")
+
+    def _unstated(self, method: str) -> InputError:
+        return InputError(f"{type(self).__name__} needs `{method}`, for the law of its noise")
+
+    @property
+    def has_contraction(self) -> bool:
+        """`contraction` holds: curvatures bound a step only if the derivative is symmetric."""
+        return self.linear_drift or is_symmetric(self.jacobian)
 
     def contraction(self, rates: Floats, batches: Floats) -> Floats:
         """q_i: the most that one step can multiply the size of the error by, on average."""
-        low, high = self.curvature_range
-        return np.maximum(np.abs(1 - rates * low), np.abs(1 - rates * high))
-
-    def noise_moment(self, noise: Noise, p: float) -> float:
-        """An upper bound on E‖ζ‖^p."""
-        single = WeightedSum(noise, np.array([noise.scale]), np.ones(1))
-        return self.tail_mass(p) * single.absolute_moment(p)
+        if is_symmetric(self.jacobian):
+            low, high = self.curvature_range
+            return np.maximum(np.abs(1 - rates * low), np.abs(1 - rates * high))
+        # ‖I − γA‖ is convex in γ, so its chords bound it from above.
+        distinct = np.unique(rates)
+        knots = np.append(distinct[:: 1 + distinct.size // _MOST_KNOTS], distinct[-1])
+        A = self.metric @ self.jacobian @ np.linalg.inv(self.metric)
+        norms = np.linalg.norm(np.eye(len(A)) - knots[:, None, None] * A, 2, axis=(1, 2))
+        return np.asarray(np.interp(rates, knots, norms))
 
 
 class AdditiveProblem(Problem):
-    """∇ψ(θ; ξ) = drift(θ − θ*) + ξ, where ξ has independent coordinates."""
+    """∇ψ(θ; ξ) = drift(θ − θ*) + ξ, where ξ is the noise vector."""
 
     @abstractmethod
     def drift(self, errors: Floats) -> Floats:
         """The mean gradient, one row for each row of θ − θ*."""
 
+    def check_noise(self, noise: Noise) -> None:
+        if noise.mixing is not None and len(noise.mixing) != self.dimension:
+            raise InputError(
+                f"noise: mixing has {len(noise.mixing)} rows for a problem of dimension "
+                f"{self.dimension}"
+            )
+
     def draw(self, noise: Noise, rng: np.random.Generator, count: int, replicates: int) -> Floats:
-        return noise.draw(rng, (count, self.dimension, replicates)).transpose(0, 2, 1)
+        return noise.draw_vectors(rng, count, self.dimension, replicates).transpose(0, 2, 1)
 
     def gradient(self, theta: Floats, samples: Floats) -> Floats:
         return self.drift(theta - self.optimum) + samples
@@ -138,14 +186,8 @@ class AdditiveProblem(Problem):
         return samples
 
     def term_sizes(self, theta: Floats, samples: Floats) -> Floats:
-        reach = (np.abs(theta) + np.abs(self.optimum)) @ np.abs(self.jacobian)
+        reach = (np.abs(theta) + np.abs(self.optimum)) @ np.abs(self.jacobian).T
         return np.asarray(reach + np.abs(self.drift(theta - self.optimum)) + np.abs(samples))
 
-    def summand(self, noise: Noise) -> Summand:
-        return noise
-
-    def noise_weights(self, vectors: Floats) -> Floats:
-        return vectors
-
-    def tail_mass(self, power: float) -> float:
-        return self.dimension
+    def linearise(self, noise: Noise) -> Linearisation:
+        return Linearisation(self.jacobian, KnownNoise.additive(noise, self.dimension))

@@ -1,22 +1,59 @@
 """A scenario: everything that a simulation and its predictions are computed from."""
 
 import hashlib
+import json
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, SerializeAsAny, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
-from theorems.algorithm.schedules import Batch, LearningRate
+from theorems.algorithm.average import Average
+from theorems.algorithm.recipe import Recipe
+from theorems.algorithm.schedules import (
+    Batch,
+    BatchSchedule,
+    LearningRate,
+    RateSchedule,
+    Schedule,
+)
+from theorems.algorithm.updates import AnyUpdate, Sgd
 from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.model import noises  # noqa: F401  (registers the built-in kinds)
+from theorems.model.consistency import require_consistent
+from theorems.model.linearisation import Linearisation
 from theorems.model.noise import Noise
 from theorems.model.problem import Problem
 from theorems.model.problems import Quadratic
+from theorems.model.step_grid import step_grid
 from theorems.settings import Settings
 
 MAX_STEPS = 10**15
+# Left out of the fingerprint at their defaults, so that a file without them keeps its stream.
+_OPTIONAL = {
+    "update": Sgd().model_dump(),
+    "average": Average().model_dump(),
+    "offset": 0,
+    "mixing": None,
+    "elliptical": False,
+}
+
+
+def _without_defaults(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_defaults(value) if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if key not in _OPTIONAL or value != _OPTIONAL[key]
+    }
+
+
+@lru_cache(maxsize=64)
+def _linearise(problem: Problem, noise: Noise) -> Linearisation:
+    """Every prediction starts here, so none is made from parts that contradict each other."""
+    require_consistent(problem, noise)
+    return problem.linearise(noise)
 
 
 class Expectations(Settings):
@@ -38,8 +75,10 @@ class Scenario(Settings):
     start: tuple[float, ...] | None = None
     problem: SerializeAsAny[Problem] = Quadratic()
     noise: SerializeAsAny[Noise]
-    learning_rate: LearningRate = LearningRate()
-    batch: Batch = Batch()
+    learning_rate: RateSchedule = LearningRate()
+    batch: BatchSchedule = Batch()
+    update: AnyUpdate = Sgd()
+    average: Average = Average()
     expect: Expectations = Expectations()
 
     @field_validator("format", mode="before")
@@ -59,11 +98,27 @@ class Scenario(Settings):
     def _noise_by_kind(cls, table: Any) -> Any:
         return Noise.from_table(table)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _steps_as_listed(cls, given: Any) -> Any:
+        """With a listed schedule, `steps` defaults to its length."""
+        if not isinstance(given, dict) or "steps" in given:
+            return given
+        recipe = Recipe(**{key: given.get(key) for key in ("learning_rate", "batch")})
+        lengths = [each.length for each in (recipe.learning_rate, recipe.batch) if each]
+        return {**given, "steps": max(filter(None, lengths))} if any(lengths) else given
+
+    @field_validator("learning_rate", "batch")
+    @classmethod
+    def _over_the_steps(cls, schedule: Schedule, info: ValidationInfo) -> Schedule:
+        return schedule.over(info.data.get("steps", 1))
+
     @model_validator(mode="after")
-    def _check_start(self) -> Self:
+    def _check_parts(self) -> Self:
         d = self.dimension
+        self.problem.check_noise(self.noise)
         if self.start is not None and len(self.start) != d:
-            raise InputError(f"start: has {len(self.start)} entries for a {d}×{d} hessian")
+            raise InputError(f"start: has {len(self.start)} entries for a problem of dimension {d}")
         if np.abs([self.initial_point, self.problem.optimum]).max() > 1e30:
             raise InputError("start and minimizer must not exceed 1e30 in size")
         return self
@@ -84,8 +139,31 @@ class Scenario(Settings):
     def fingerprint(self) -> int:
         """Identifies what is simulated, whatever it is called and however often it is repeated."""
         labels = {"format", "name", "description", "expect", "replicates"}
-        digest = hashlib.sha256(self.model_dump_json(exclude=labels).encode()).digest()
-        return int.from_bytes(digest[:16])
+        settings = _without_defaults(self.model_dump(mode="json", exclude=labels))
+        # Python prints floats the same way in every version; pydantic does not.
+        text = json.dumps(settings, separators=(",", ":"))
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:16])
+
+    @property
+    def has_exact_law(self) -> bool:
+        """The iterates are a weighted sum of the noise."""
+        return self.problem.has_exact_law and self.update.is_linear
+
+    @property
+    def is_built_in(self) -> bool:
+        """No part is a class of the user's."""
+        return all(part.is_built_in for part in (self.problem, self.noise, self.update))
+
+    @property
+    def linearisation(self) -> Linearisation:
+        return _linearise(self.problem, self.noise)
+
+    def step_grid(self, steps: int | None = None) -> tuple[Floats, Floats]:
+        """Representative steps among the first so many, and how many steps each stands for."""
+        last = steps or self.steps
+        if self.learning_rate.length or not isinstance(self.batch, Batch):
+            return np.arange(1.0, last + 1), np.ones(last)
+        return step_grid(last, self.batch, self.average.start)
 
     def direction(self, given: ArrayLike | None = None) -> Floats:
         """The checked direction u, used as given; by default the first axis."""

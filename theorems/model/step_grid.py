@@ -17,13 +17,24 @@ _GROWTH = 4e-3  # a block's length over its distance from the nearer end
 _JUMPS = np.arange(1500)  # changes of batch size followed exactly, at each end
 
 
-def step_grid(steps: int, batch: Batch | None = None) -> tuple[Floats, Floats]:
-    """Representative steps among 1..steps, and how many steps each stands for."""
+def _from_both_ends(length: int) -> Floats:
+    """Edges of blocks over 0..length."""
+    if length * _GROWTH <= 2:
+        return np.arange(length + 1.0)
+    geometric = np.exp(np.arange(-math.log(_GROWTH), math.log(length / 2), _GROWTH))
+    half = np.append(np.arange(1 / _GROWTH), np.floor(geometric))
+    return np.append(half, length - half)
+
+
+def step_grid(steps: int, batch: Batch | None = None, turn: int = 0) -> tuple[Floats, Floats]:
+    """Representative steps among 1..steps, and how many steps each stands for.
+
+    Step `turn`, where an average starts, is treated as one more end.
+    """
     if steps <= EVERY_STEP_UP_TO:
         return np.arange(1.0, steps + 1), np.ones(steps)
-    geometric = np.exp(np.arange(-math.log(_GROWTH), math.log(steps / 2), _GROWTH))
-    half = np.append(np.arange(1 / _GROWTH), np.floor(geometric))
-    cuts = [half, steps - half]
+    turn = turn if 1 < turn < steps else 0
+    cuts = [_from_both_ends(turn), turn + _from_both_ends(steps - turn)]
     if batch and batch.growth:
         sizes = np.append(batch.at(1) + _JUMPS, np.maximum(batch.at(steps) - _JUMPS, 1))
         cuts.append(np.minimum(batch.last_step_within(sizes), steps))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorems.arrays import Floats
-from theorems.model.problems import Quadratic
+from theorems.model.problems import Linear
 from theorems.model.scenario import Scenario
 from theorems.model.step_grid import step_ranges
 from theorems.sgd.recursion import Recursion
@@ -38,17 +38,14 @@ class Block:
         scenario, stream = self.scenario, self.stream()
         problems = [scenario.problem]
         if self.linearised:
-            problems.append(Quadratic(hessian=scenario.problem.jacobian.tolist()))
-        recursions = [Recursion(each, scenario.initial_error, self.replicates) for each in problems]
+            A, optimum = scenario.linearisation.A, scenario.problem.optimum
+            problems.append(Linear(jacobian=A.tolist(), minimizer=optimum.tolist()))
+        recursions = [Recursion(scenario, each, self.replicates) for each in problems]
         records = np.empty(self.shape)
         for steps in step_ranges(self.checkpoints):
-            rates, batches = (
-                scenario.learning_rate.at(steps),
-                scenario.batch.at(steps).astype(np.int64),
-            )
             for recursion in recursions:
-                recursion.schedule(rates, batches)
-            remaining = int(batches.sum())
+                recursion.plan(steps)
+            remaining = int(scenario.batch.at(steps).sum())
             while remaining:
                 if cancelled and cancelled.is_set():
                     raise InterruptedError
@@ -58,7 +55,7 @@ class Block:
                 if self.linearised:
                     recursions[1].consume(scenario.problem.gradient_noise(samples))
             if (step := int(steps[-1])) in self.checkpoints:
-                records[:, self.checkpoints.index(step)] = [r.record(step) for r in recursions]
+                records[:, self.checkpoints.index(step)] = [r.record() for r in recursions]
         return records
 
 

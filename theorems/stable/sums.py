@@ -11,6 +11,7 @@ from theorems.arrays import Complexes, Floats, Integers
 from theorems.stable import lattice
 from theorems.stable.inversion import InvertedLaw
 from theorems.stable.law import Stable
+from theorems.stable.point_mass import PointMass
 
 _FIRST, _LAST = -5000, 1000  # the lattice on which a summand's log CF is tabulated
 _SMOOTH_BELOW = 0.05  # no CF has a zero, or a wrapped phase, at so small an argument
@@ -41,6 +42,8 @@ class WeightedSum:
     def __init__(self, summand: Summand, weights: Floats, counts: Floats, loc: float = 0) -> None:
         self._summand, self.loc = summand, loc
         self._largest = float(np.abs(weights).max())
+        if not self._largest:  # as before the first step with a rate above zero
+            return
         weights = weights / self._largest
         shares = counts * np.abs(weights) ** summand.alpha
         matter = shares > 1e-16 * shares.sum()
@@ -48,7 +51,9 @@ class WeightedSum:
         self._skew = summand.skew * float(np.average(np.sign(self._weights), weights=self._shares))
 
     @cached_property
-    def law(self) -> Stable | InvertedLaw:
+    def law(self) -> Stable | InvertedLaw | PointMass:
+        if not self._largest:
+            return PointMass(self.loc)
         if stable := self._summand.stable_law:
             scale = stable.scale * self._largest * self._shares.sum() ** (1 / stable.alpha)
             return Stable(stable.alpha, np.clip(self._skew, -1, 1), scale, self.loc)
@@ -73,6 +78,8 @@ class WeightedSum:
 
     def absolute_moment(self, p: float) -> float:
         """E|X|^p, for 1 < p < α or p = α = 2, to about 1e-4."""
+        if not self._largest:
+            return float(abs(self.loc) ** p)
         width = 1 / max(1 / self._width, abs(self.loc))
         if p == 2:
             tiny = 1e-8 * self._width

@@ -3,7 +3,7 @@
 from typing import Any
 
 from theorems.blas import one_blas_thread
-from theorems.checks.theorem import unmet
+from theorems.checks.conditions import unmet
 from theorems.model.feasibility import require_stability
 from theorems.model.scenario import Scenario
 from theorems.suite.registry import THEOREMS
@@ -17,5 +17,6 @@ def predict(scenario: Scenario) -> dict[str, Any]:
     for theorem in THEOREMS:
         reason = unmet(theorem.assumptions(scenario))
         details = {"reason": reason} if reason else theorem.predict(scenario)
-        entries[theorem.name] = {"applies": not reason, **details}
+        if details:
+            entries[theorem.name] = {"applies": not reason, **details}
     return {"scenario": scenario.name, "steps": scenario.steps, "theorems": entries}

@@ -7,12 +7,11 @@ from os import PathLike
 
 from theorems.arrays import Seed
 from theorems.checks.theorem import LEVEL, require_runnable, run_theorems, scenario_result
-from theorems.checks.trial import Sampler, own_sampler
+from theorems.checks.trial import Sampler, Simulator
 from theorems.gating.capabilities import Capabilities
 from theorems.gating.gate import broken_section
 from theorems.gating.loading import load_implementation
 from theorems.gating.protocol import BrokenImplementation, Implementation
-from theorems.gating.sampler import user_sampler
 from theorems.inference.retesting import require_level
 from theorems.model.loading import Source, as_scenarios, built_in_scenarios
 from theorems.model.scenario import Scenario
@@ -22,6 +21,7 @@ from theorems.sgd.store import Store
 from theorems.sgd.stream import resolve_seed
 from theorems.sgd.workers import Progress, hire
 from theorems.suite.registry import THEOREMS
+from theorems.suite.user_sampler import UserSampler
 
 
 def validate(
@@ -52,7 +52,8 @@ def validate(
     implementation = load_implementation(sgd) if isinstance(sgd, str) else sgd
     share, outcomes, seen = level / len(scenarios), [], Counter[str]()
     with hire(workers, scheduler, store, progress) as hired:
-        sampler = user_sampler(implementation) if implementation else own_sampler(hired)
+        ours = Simulator(hired)
+        sampler = UserSampler(implementation, ours, False) if implementation else ours
         for each, source in zip(scenarios, sources, strict=True):
             seen[each.name] += 1
             if seen[each.name] > 1:
@@ -91,7 +92,9 @@ def _run(
             section = Section(name="protocol", title="Protocol", checks=[check])
             return scenario_result(scenario, [section], command)
     try:
-        return run_theorems(THEOREMS, scenario, sampler, seed, level, command)
+        return scenario_result(
+            scenario, run_theorems(THEOREMS, scenario, sampler, seed, level), command
+        )
     except BrokenImplementation as error:
         return scenario_result(scenario, [broken_section(error)], command)
 

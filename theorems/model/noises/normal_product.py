@@ -22,6 +22,18 @@ def normal_moment(power: float) -> float:
     return float(2 ** (power / 2) * math.gamma((power + 1) / 2) / math.sqrt(math.pi))
 
 
+def normal_norm_moment(variances: Floats, power: float) -> float:
+    """E‖x‖^power for a centred normal x with these principal variances, by ‖x‖²'s transform."""
+    trace, half, spacing = float(variances.sum()), power / 2, 0.25
+    if power == 2:
+        return trace
+    t = np.exp(np.arange(-36, 72, spacing))
+    log_transform = -np.log1p(2 * np.outer(t, variances / trace)).sum(axis=1) / 2
+    # Subtracting a constant's transform, whose integral is known, makes both ends decay fast.
+    difference = (np.expm1(-t) - np.expm1(log_transform)) * t**-half
+    return float(trace**half * (1 + half / math.gamma(1 - half) * spacing * difference.sum()))
+
+
 @lru_cache(maxsize=16)
 def _tabulate(noise: Noise) -> Complexes:
     """log E φ(t·|N|) on the lattice, by the trapezoidal rule in log|N|."""

@@ -7,16 +7,9 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from theorems.arrays import Complexes, Floats
-from theorems.compiled import compiled
 from theorems.errors import InputError
-from theorems.model.noise import Noise
+from theorems.model.noise import Noise, normals
 from theorems.stable.law import Stable, tail_constant
-
-
-@compiled
-def _normals(rng: np.random.Generator, count: int) -> Floats:
-    """NumPy's own draws; numba's loop over them is the faster one."""
-    return rng.standard_normal(count)
 
 
 class Symmetric(Noise):
@@ -46,6 +39,17 @@ class StableNoise(Noise):
     def log_tail(self, log_x: Floats) -> Floats:
         return -self.alpha * log_x - math.log(tail_constant(self.alpha))
 
+    @property
+    def is_normal_mixture(self) -> bool:
+        return not self.skew
+
+    def radii(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        """√(2V), for V with Laplace transform exp(−s^(α/2)), by Kanter's representation."""
+        a = self.alpha / 2
+        angle, energy = np.pi * (1 - rng.random(shape)), rng.standard_exponential(shape)
+        tilt = (np.sin((1 - a) * angle) / energy) ** ((1 - a) / a)
+        return np.asarray(np.sqrt(2 * np.sin(a * angle) / np.sin(angle) ** (1 / a) * tilt))
+
 
 class Gaussian(Symmetric, StableNoise):
     """N(0, 1). Its T(x) = x^−2 is the convention that makes it the theorems' case α = 2."""
@@ -66,7 +70,10 @@ class Gaussian(Symmetric, StableNoise):
         return Stable(2, scale=math.sqrt(0.5))
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        return _normals(rng, math.prod(shape)).reshape(shape)
+        return normals(rng, math.prod(shape)).reshape(shape)
 
     def log_tail(self, log_x: Floats) -> Floats:
         return -2 * log_x
+
+    def radii(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        return np.ones(shape)

@@ -25,6 +25,13 @@ class Student(Symmetric):
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         return _sampler(self.alpha)(rng.random(shape))
 
+    @property
+    def is_normal_mixture(self) -> bool:
+        return True
+
+    def radii(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        return np.sqrt(self.alpha / rng.chisquare(self.alpha, shape))
+
     def log_cf(self, t: Floats) -> Complexes:
         order = self.alpha / 2
         x = np.minimum(math.sqrt(self.alpha) * t, 1e8)

@@ -1,15 +1,17 @@
-"""Problems with additive noise: a quadratic, and a quadratic bent by a logistic term."""
+"""Problems with additive noise: a linear gradient, and one bent by a logistic term."""
 
 import math
+from importlib import import_module
 from typing import Any, ClassVar
 
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import array_namespace, device, is_jax_array, is_torch_array
 from pydantic import Field
 from scipy import special
 
 from theorems.arrays import Floats
 from theorems.compiled import compiled
+from theorems.errors import InputError
 from theorems.model.problem import AdditiveProblem, Kernel
 
 _LOGISTIC_AT_ONE = 1 / (1 + math.exp(-1))
@@ -57,7 +59,7 @@ class Quadratic(AdditiveProblem):
     has_exact_law: ClassVar[bool] = True
 
     def drift(self, errors: Floats) -> Floats:
-        return errors @ self.jacobian
+        return errors @ self.jacobian.T
 
     def loss(self, theta: Any, samples: Any) -> Any:
         optimum, hessian, samples = like(theta, self.optimum, self.jacobian, samples)
@@ -67,6 +69,32 @@ class Quadratic(AdditiveProblem):
     @property
     def kernel(self) -> tuple[Kernel, Floats]:
         return _quadratic, self.jacobian
+
+
+class Linear(Quadratic):
+    """∇ψ = A·e + ξ for any A whose eigenvalues have positive real parts: no loss need have it."""
+
+    kind: ClassVar[str] = "linear"
+
+    hessian: tuple[tuple[float, ...], ...] = Field(default=((1.0,),), alias="jacobian")
+
+    def check_matrix(self, matrix: Floats) -> None:
+        if (mu := np.linalg.eigvals(matrix).real.min()) <= 1e-12 * np.abs(matrix).max():
+            raise InputError(
+                f"jacobian: every eigenvalue needs a positive real part, but one has {mu:.3g}"
+            )
+
+    def loss(self, theta: Any, samples: Any) -> Any:
+        """As in temporal-difference learning, part of it is held fixed under differentiation."""
+        optimum, transpose, samples = like(theta, self.optimum, self.jacobian.T, samples)
+        errors = theta - optimum
+        return (errors * (_held_fixed(errors) @ transpose + samples)).sum(-1)
+
+
+def _held_fixed(values: Any) -> Any:
+    if is_jax_array(values):
+        return import_module("jax").lax.stop_gradient(values)
+    return values.detach() if is_torch_array(values) else values
 
 
 class Curved(AdditiveProblem):

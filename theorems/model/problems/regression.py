@@ -1,6 +1,5 @@
 """Linear regression on Gaussian inputs: multiplicative noise, and dependent coordinates."""
 
-import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from theorems.arrays import Floats
 from theorems.compiled import compiled
 from theorems.model.noise import Noise
-from theorems.model.noises.normal_product import NormalProduct
+from theorems.model.noises.normal_product import NormalProduct, normal_norm_moment
 from theorems.model.problem import Kernel, Problem
 from theorems.model.problems.additive import like
 
@@ -94,16 +93,7 @@ class Regression(Problem):
         return np.asarray(np.linalg.norm(whitened, axis=-1, keepdims=True))
 
     def tail_mass(self, power: float) -> float:
-        """E‖x‖^power, from the Laplace transform of ‖x‖²."""
-        eigenvalues = np.linalg.eigvalsh(self.jacobian)
-        trace, half = float(eigenvalues.sum()), power / 2
-        if power == 2:
-            return trace
-        t = np.exp(np.arange(-36, 72, 0.25))
-        log_transform = -np.log1p(2 * np.outer(t, eigenvalues / trace)).sum(axis=1) / 2
-        # Subtracting a constant's transform, whose integral is known, makes both ends decay fast.
-        difference = (np.expm1(-t) - np.expm1(log_transform)) * t**-half
-        return float(trace**half * (1 + half / math.gamma(1 - half) * 0.25 * difference.sum()))
+        return normal_norm_moment(np.linalg.eigvalsh(self.jacobian), power)
 
     def contraction(self, rates: Floats, batches: Floats) -> Floats:
         trace = np.trace(self.jacobian)

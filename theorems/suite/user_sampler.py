@@ -1,9 +1,12 @@
 """Lets the theorem suite run on a user's implementation in place of ours."""
 
+from dataclasses import dataclass
+from typing import ClassVar
+
 import numpy as np
 
 from theorems.arrays import Floats
-from theorems.checks.trial import Sampler
+from theorems.checks.trial import Simulator
 from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
 from theorems.gating.protocol import Implementation, Run, drive, sample_allowance
@@ -15,20 +18,31 @@ from theorems.sgd.simulation import assemble
 _CALL_SIZE = 5000
 
 
-def user_sampler(implementation: Implementation) -> Sampler:
+@dataclass(frozen=True)
+class UserSampler:
     """Its blocks are never stored: no digest can vouch for the user's code."""
-    declared = Capabilities.of(implementation)
-    if not declared.shows_every_iterate:
-        raise InputError(
-            "the theorem suite needs every iterate; use the gate for this implementation"
-        )
-    size = min(_CALL_SIZE, declared.max_replicates or _CALL_SIZE)
 
-    def sample(scenario: Scenario, seed: int, stage: int, linearised: bool) -> Paths:
+    implementation: Implementation
+    simulator: Simulator
+    keeps_order: bool
+    is_ours: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.declared.last_step_only or self.declared.average_only:
+            raise InputError(
+                "the theorem suite needs every iterate; use the gate for this implementation"
+            )
+
+    @property
+    def declared(self) -> Capabilities:
+        return Capabilities.of(self.implementation)
+
+    def paths(self, scenario: Scenario, seed: int, stage: int, linearised: bool) -> Paths:
+        size = min(_CALL_SIZE, self.declared.max_replicates or _CALL_SIZE)
         blocks = split(scenario, default_checkpoints(scenario.steps), linearised, seed, stage, size)
-        return assemble(blocks, ((b, _records(implementation, declared, b)) for b in blocks))
-
-    return sample
+        return assemble(
+            blocks, ((b, _records(self.implementation, self.declared, b)) for b in blocks)
+        )
 
 
 def _records(implementation: Implementation, declared: Capabilities, block: Block) -> Floats:

@@ -1,0 +1,75 @@
+"""The last iterate or the average of one scenario: its simulated errors, and their exact law."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from theorems.arrays import Floats
+from theorems.checks.vantage import directions
+from theorems.inference.laws import Law
+from theorems.inference.rates import Slopes, log_slopes
+from theorems.laws.exact import Direction, exact_law
+from theorems.model.scenario import Scenario
+from theorems.results import Subject
+from theorems.sgd.paths import EARLY_STEPS, Paths, default_checkpoints
+from theorems.stable.point_mass import PointMass
+
+_RATE_SPAN = 100  # a rate is measured over the last two decades of steps
+
+
+@dataclass(frozen=True)
+class Estimator:
+    scenario: Scenario
+    averaged: bool
+
+    @property
+    def name(self) -> str:
+        return "average" if self.averaged else "iterate"
+
+    @property
+    def subject(self) -> Subject:
+        """Whose paths the exact law describes."""
+        return Subject.SGD if self.scenario.has_exact_law else Subject.LINEARISED
+
+    @property
+    def law_name(self) -> str:
+        return "exact law" if self.scenario.has_exact_law else "linearised law"
+
+    @property
+    def checkpoints(self) -> list[int]:
+        first = self.scenario.average.start if self.averaged else 1
+        return [step for step in default_checkpoints(self.scenario.steps) if step >= first]
+
+    @cached_property
+    def directions(self) -> list[Direction]:
+        """Those that the noise reaches."""
+        every = directions(self.scenario.dimension)
+        return [u for u in every if self.is_random(u, self.scenario.steps)]
+
+    @property
+    def rate_steps(self) -> list[int]:
+        steps = [step for step in self.checkpoints if self.is_random(self.directions[0], step)]
+        late = [i for i in steps if i not in EARLY_STEPS and i * _RATE_SPAN >= self.scenario.steps]
+        return late if len(late) > 1 else steps[-3:]
+
+    def exact_law(self, direction: Direction, step: int) -> Law:
+        """For a nonlinear problem, that of the recursion linearised at θ*."""
+        return exact_law(self.scenario, self.averaged, direction, step)
+
+    def is_random(self, direction: Direction, step: int) -> bool:
+        return not isinstance(self.exact_law(direction, step), PointMass)
+
+    def errors(self, paths: Paths, direction: Direction) -> dict[int, Floats]:
+        rows = paths.errors(direction, averaged=self.averaged)
+        return dict(zip(paths.checkpoints.tolist(), rows, strict=True))
+
+    def slopes(self, paths: Paths, abscissae: Floats | None = None) -> Slopes:
+        """Of log|error| along the first direction, against log N unless told otherwise."""
+        steps, axis = self.rate_steps, self.directions[0]
+        errors = self.errors(paths, axis)
+        return log_slopes(
+            np.log(steps) if abscissae is None else abscissae,
+            np.array([errors[step] for step in steps]),
+            [self.exact_law(axis, step) for step in steps],
+        )

@@ -1,0 +1,92 @@
+"""What a limit theorem says of one scenario, as laws that can be evaluated at any step."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from theorems.arrays import Floats
+from theorems.checks.estimator import Estimator
+from theorems.errors import NotApplicable
+from theorems.inference.laws import kolmogorov_distance
+from theorems.laws.exact import Direction
+from theorems.model.gradient_noise import GradientNoise
+from theorems.model.scenario import Scenario
+from theorems.stable.law import Stable
+
+# Every decade from 10^15 down, and every half decade from 10^6.
+_LADDER = [10**k for k in range(15, 6, -1)] + [round(10 ** (k / 2)) for k in range(12, -1, -1)]
+_PRECISION = 1.01  # of the step that `steps_until` finds
+
+
+def stable_law(noise: GradientNoise, v: Floats, sigma_to_alpha: float, beta: float) -> Stable:
+    """S1(α, β, σ, 0), for a limit that is built from the vectors v."""
+    if not noise.reaches(v):
+        raise NotApplicable("the limit is degenerate: the noise does not reach this direction")
+    return Stable(noise.alpha, min(max(beta, -1), 1), sigma_to_alpha ** (1 / noise.alpha))
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`stated(scenario, u, N)` is the theorem's law, whose scale falls like N^`exponent`."""
+
+    estimator: Estimator
+    stated: Callable[[Scenario, Direction, int], Stable]
+    exponent: float
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.estimator.scenario
+
+    @cached_property
+    def directions(self) -> list[Direction]:
+        """Those along which the limit is not degenerate."""
+        found = []
+        for u in self.estimator.directions:
+            with suppress(NotApplicable):
+                self.law(u, self.scenario.steps)
+                found.append(u)
+        return found
+
+    def law(self, direction: Direction, step: int) -> Stable:
+        return self.stated(self.scenario, direction, step)
+
+    @lru_cache(maxsize=512)  # noqa: B019  (limits are small and immutable)
+    def distance(self, direction: Direction, step: int) -> float:
+        exact = self.estimator.exact_law(direction, step)
+        return kolmogorov_distance(exact, self.law(direction, step))
+
+    def largest_distance(self, step: int) -> float:
+        return max(self.distance(u, step) for u in self.directions)
+
+    def steps_until(self, distance: float, direction: Direction) -> int | None:
+        """The distance need not fall monotonically, so the search comes down from the far end."""
+        first = max(self.scenario.average.start, 1) if self.estimator.averaged else 1
+        close = None
+        for far in [step for step in _LADDER if step > first] + [first]:
+            if self.distance(direction, far) > distance:
+                break
+            close = far
+        while close and close > max(_PRECISION * far, far + 1):
+            middle = round(math.sqrt(close * far))
+            near = self.distance(direction, middle) <= distance
+            close, far = (middle, far) if near else (close, middle)
+        return close
+
+    def prediction(self) -> dict[str, Any]:
+        steps = self.scenario.steps
+        return {
+            "exponent": self.exponent,
+            "limit_laws": [
+                {
+                    "direction": list(u),
+                    **vars(self.law(u, steps)),
+                    "distance": self.distance(u, steps),
+                }
+                for u in self.directions
+            ],
+            "steps_until_0.01": self.steps_until(0.01, self.directions[0]),
+            "linearised": not self.scenario.has_exact_law,
+        }

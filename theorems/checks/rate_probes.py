@@ -1,0 +1,107 @@
+"""Checks of the true rate, which beats the moment bound, by slopes of winsorised logarithms."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from theorems.checks import figures
+from theorems.checks.conditions import symbols
+from theorems.checks.estimator import Estimator
+from theorems.checks.figures import STEPS, series
+from theorems.checks.horizon_probes import slope_finding
+from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, shown_if
+from theorems.checks.trial import Trial
+from theorems.inference.rates import Slopes
+from theorems.inference.retesting import RETEST_SIZE
+from theorems.results import Axis, Figure
+from theorems.sgd.paths import Paths
+
+SLOPE_MARGIN = 0.05
+_RETRIES = 3  # stages spent on a check that more replicates should settle
+
+
+def noise_level_slopes(iterate: Estimator, paths: Paths) -> Slopes:
+    """The slope of log|e| against log(γ/b)."""
+    scenario, steps = iterate.scenario, iterate.rate_steps
+    return iterate.slopes(
+        paths, np.log(scenario.learning_rate.at(steps) / scenario.batch.at(steps))
+    )
+
+
+def sharp_exponent(iterate: Estimator, trial: Trial) -> Finding:
+    scenario = iterate.scenario
+    found = noise_level_slopes(iterate, trial.paths(scenario))
+    finding = slope_finding(iterate, "slope in log(γ/b)", found, f"that of the {iterate.law_name}")
+    if scenario.has_exact_law:
+        return finding
+    shown = found.equivalence_pvalue(SLOPE_MARGIN) <= EQUIVALENCE_ERROR
+    stated, room = scenario.expect.near_limit, SLOPE_MARGIN - abs(found.observed - found.predicted)
+    radius = found.radius(2 * EQUIVALENCE_ERROR) if not shown else SLOPE_MARGIN - room
+    allowed = SLOPE_MARGIN if shown else max(min(SLOPE_MARGIN - radius, SLOPE_MARGIN - room), 0)
+    return replace(
+        finding,
+        pvalue=found.pvalue(SLOPE_MARGIN) if stated else None,
+        detail=f"{'within' if shown else 'not shown within'} {SLOPE_MARGIN} of {finding.detail}",
+        verdict=shown_if(shown),
+        retry=stated or (room > -radius / 2 and trial.stage.number < _RETRIES),
+        advice=lambda: "more replicates would settle it" if room > radius / 2 else "",
+        figure=lambda _: figures.slope_difference(
+            found, iterate.rate_steps, allowed, iterate.law_name
+        ),
+    )
+
+
+def growth_speeds_up(slow: Estimator, fast: Estimator, trial: Trial) -> Finding:
+    low, high = (each.slopes(trial.paths(each.scenario)) for each in (slow, fast))
+    predicted, observed = low.predicted - high.predicted, low.observed - high.observed
+    radius = -special.ndtri(EQUIVALENCE_ERROR) * math.hypot(low.standard_error, high.standard_error)
+    growths = [symbols(each.scenario).r for each in (slow, fast)]
+    shown, exact = observed > radius, slow.scenario.has_exact_law
+    retest_radius = radius / math.sqrt(RETEST_SIZE / trial.stage.size_factor)
+
+    def figure(_: float) -> Figure:
+        steps = np.array(slow.rate_steps)
+        needed = np.exp((low.observed - radius) * np.log(steps / steps[0]))
+        lines = [np.exp(each.observed * np.log(steps / steps[0])) for each in (low, high)]
+        return Figure(
+            title="Rates at two batch growths",
+            caption="The fitted decay of the error in each run. The check passes if the faster "
+            "growth's is under the dotted line, and each has its predicted slope.",
+            x=STEPS,
+            y=Axis(label="size of the error, from 1", scale="log"),
+            series=[
+                series(f"r = {growths[0]:g}", "predicted", steps, lines[0]),
+                series("needed", "other", steps, needed),
+                series(f"r = {growths[1]:g}", "observed", steps, lines[1]),
+            ],
+        )
+
+    worst, found = min((slow, low), (fast, high), key=lambda each: each[1].pvalue())
+    mismatch = slope_finding(worst, "", found, "").figure
+
+    def drawn(threshold: float) -> Figure:
+        assert mismatch is not None
+        return (
+            mismatch(threshold / 2)
+            if exact and 2 * found.pvalue() <= threshold
+            else figure(threshold)
+        )
+
+    return Finding(
+        "gain in slope",
+        predicted,
+        observed,
+        min(1.0, 2 * found.pvalue()) if exact else None,
+        f"slope {high.observed:.3f} at r = {growths[1]:g}, "
+        f"{low.observed:.3f} at r = {growths[0]:g}",
+        shown_if(shown),
+        retry=predicted > retest_radius and (exact or trial.stage.number < _RETRIES),
+        advice=lambda: (
+            "more replicates would settle it"
+            if predicted > 0 and observed > predicted - radius
+            else "at this horizon the faster growth is not yet the steeper"
+        ),
+        figure=drawn,
+    )
