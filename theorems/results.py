@@ -69,12 +69,15 @@ class Check(Record):
     subject: Subject = Subject.SGD
     figure: int | None = Field(default=None, ge=0)
 
-    def __str__(self) -> str:
+    @property
+    def finding(self) -> str:
         values = {"predicted": self.predicted, "observed": self.observed, "p =": self.pvalue}
         shown = ", ".join(f"{label} {number(v)}" for label, v in values.items() if number(v))
         parts = [f"{self.quantity}: {shown}" if self.quantity else shown, self.detail]
-        label = f"[{self.subject.label}] " if self.subject.label else ""
-        return label + "; ".join(filter(None, parts))
+        return "; ".join(filter(None, parts))
+
+    def __str__(self) -> str:
+        return (f"[{self.subject.label}] " if self.subject.label else "") + self.finding
 
 
 class Assumption(Record):

@@ -1,31 +1,21 @@
-"""The report: one self-contained page."""
+"""The report: one self-contained page, with no script.
+
+`page.html` is the page for any results. A template named after `Results.kind` extends it.
+"""
 
 import json
 import re
-from urllib.parse import quote
 
 import jinja2
+from markupsafe import Markup, escape
 
-from theorems.report.plots import canvas, formula
-from theorems.results import Results, number, printable
+from theorems.report import outline
+from theorems.report.glossary import terms_in, wording
+from theorems.report.overview import overview
+from theorems.report.svg import figure_svg, formula_svg
+from theorems.results import Results, Verdict, number, printable
 
-_TITLES = {"validate": "SGD theorem validation", "gate": "SGD gate", "tail": "Tail analysis"}
-
-
-def _image(svg: bytes) -> str:
-    """As an image, a drawing's ids cannot clash with another's, and nothing in it can run."""
-    text = svg.decode()
-    text = re.sub(r"\s+", " ", text[text.index("<svg") :])
-    text = re.sub(r'(?<= )(-?\d+\.\d\d)\d+(?= )|(?<=[xy]=")(-?\d+\.\d\d)\d+', r"\1\2", text)
-    text = re.sub(r"font-family: [^;\"]*", "font-family: sans-serif", text)
-    return "data:image/svg+xml," + quote(text, safe=" =:/;,()-").replace("%3E %3C", "%3E%3C")
-
-
-def _typeset(tex: str) -> str | None:
-    try:
-        return _image(formula(tex))
-    except ValueError:
-        return None
+_LONGEST_SETTING = 60  # characters, in the line under a scenario's name
 
 
 def _flatten(settings: dict[str, object], prefix: str = "") -> list[str]:
@@ -40,15 +30,37 @@ def _flatten(settings: dict[str, object], prefix: str = "") -> list[str]:
     ]
 
 
-def _outline(settings: dict[str, object]) -> str:
-    """The settings that fit on a line; the footer has them all."""
-    hidden = ("format", "expect.", "problem.hessian", "problem.minimizer", "start")
-    return ", ".join(line for line in _flatten(settings) if not line.startswith(hidden)).replace(
-        '"', ""
-    )
+def _in_brief(settings: dict[str, object]) -> str:
+    """The short settings, table by table; the scenario's last fold has them all."""
+
+    def short(table: dict[str, object]) -> str:
+        lines = (line.replace('"', "").replace("kind = ", "") for line in _flatten(table))
+        return ", ".join(line for line in lines if len(line) <= _LONGEST_SETTING)
+
+    shown = {key: value for key, value in settings.items() if key not in ("format", "expect")}
+    tables = {key: value for key, value in shown.items() if isinstance(value, dict)}
+    parts = [short({key: value for key, value in shown.items() if key not in tables})]
+    parts += [f"{key}: {short(table)}" for key, table in tables.items() if short(table)]
+    return "; ".join(filter(None, parts))
 
 
-def render_html(results: Results) -> str:
+def _with_scripts(text: str) -> Markup:
+    """The glossary's x^p and w_N, raised and lowered."""
+    raised = re.sub(r"\^(−?\w)", r"<sup>\1</sup>", str(escape(text)))
+    return Markup(re.sub(r"_(\w)", r"<sub>\1</sub>", raised))
+
+
+def _unbroken(text: str) -> Markup:
+    """A browser would break 1e-06 at its hyphen."""
+    safe = str(escape(printable(text)))
+    return Markup(re.sub(r"(?<![\d.])[\d.]+e-\d+", r'<span class="n">\g<0></span>', safe))
+
+
+def _css_string(text: str) -> Markup:
+    return Markup('"' + "".join(f"\\{ord(c):06x}" for c in printable(text)) + '"')
+
+
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("theorems.report"),
         autoescape=True,
@@ -59,16 +71,27 @@ def render_html(results: Results) -> str:
             printable(value) if type(value) is str and not value.isprintable() else value
         ),
     )
-    with canvas() as sheet:
-        environment.filters.update(
-            number=number,
-            typeset=_typeset,
-            outline=_outline,
-            toml=lambda settings: "\n".join(_flatten(settings)),
-            drawn=lambda plot: _image(sheet.render(plot, "svg")),
-        )
-        return environment.get_template("report.html").render(
-            results=results,
-            title=_TITLES[results.kind],
-            scenarios=sorted(results.scenarios, key=lambda each: each.verdict.urgency),
-        )
+    environment.filters.update(
+        number=lambda value: re.sub("^-", "−", number(value)),
+        typeset=lambda tex: Markup(formula_svg(tex)),
+        drawn=lambda plot: Markup(figure_svg(plot)),
+        in_brief=_in_brief,
+        toml=lambda settings: "\n".join(_flatten(settings)),
+        with_scripts=_with_scripts,
+        unbroken=_unbroken,
+        css_string=_css_string,
+    )
+    environment.globals.update(
+        Verdict=Verdict,
+        outline=outline,
+        overview=overview,
+        terms_in=terms_in,
+        wording=wording,
+        set=set,
+    )
+    return environment
+
+
+def render_html(results: Results) -> str:
+    template = _environment().select_template([f"{results.kind}.html", "page.html"])
+    return template.render(results=results, chapters=outline.chapters(results))

@@ -4,6 +4,7 @@ import html
 import json
 import re
 import tempfile
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -89,13 +90,14 @@ def write_report(
     from theorems.report.html import render_html
 
     write_atomically(out / "report.html", render_html(results))
-    for name, content in (_pdf_figures(results) if pdf else {}).items():
+    for name, content in _pdf_figures(results) if pdf else ():
         write_atomically(out / name, content)
     return out / "report.html"
 
 
-def _pdf_figures(results: Results) -> dict[str, bytes]:
-    from theorems.report.plots import canvas
+def _pdf_figures(results: Results) -> Iterator[tuple[str, bytes]]:
+    from theorems.report.overview import overview
+    from theorems.report.pdf import figure_pdf
 
     named = [
         (f"{scenario.name[:60]} {section.name[:40]} {plot.title[:60]}", plot)
@@ -103,10 +105,6 @@ def _pdf_figures(results: Results) -> dict[str, bytes]:
         for section in scenario.sections
         for plot in section.figures
     ]
-    with canvas() as sheet:
-        return {
-            f"figures/{number:03}-{re.sub('[^a-z0-9]+', '-', name.lower())}.pdf": sheet.render(
-                plot, "pdf"
-            )
-            for number, (name, plot) in enumerate(named, start=1)
-        }
+    named += [(f"all scenarios {plot.title}", plot) for plot in overview(results)]
+    for number, (name, plot) in enumerate(named, start=1):
+        yield f"figures/{number:03}-{re.sub('[^a-z0-9]+', '-', name.lower())}.pdf", figure_pdf(plot)

@@ -34,8 +34,9 @@ def render_markdown(results: Results) -> str:
     else:
         lines = [f"## sgd-theorems {results.kind}: {results.headline}", ""]
         lines += [f"{results.tally}. False-alarm level {number(results.level)}.", ""]
-        for item in results.diagnosis:
-            lines += [f"**Diagnosis:** {_code(item)}", ""]
+        facts = [("Tested", results.tested), ("First wrong", results.first_wrong)]
+        for label, fact in facts + [("Diagnosis", item) for item in results.diagnosis]:
+            lines += [f"**{label}:** {_code(fact)}", ""] if fact else []
         lines += [*_matrix(results), ""]
         problems = results.problems()
         lines += [

@@ -1,0 +1,104 @@
+"""The terms and symbols of a report. The page explains each beside the text that uses it."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from theorems.results import Section
+
+
+class Term(NamedTuple):
+    name: str
+    pattern: str  # how plain text or TeX writes it
+    meaning: str
+
+
+# fmt: off
+TERMS = [Term(*entry) for entry in (
+    ("N", r"\bN\b|_N\b", "the number of steps"),
+    ("θ, θ*", r"θ|\\theta", "the iterate, and the minimizer; the error is θ − θ*"),
+    ("γ, c, ρ", r"γ|\\gamma|ρ|\\rho|cλ", "the learning rate at step i is γ = c·i^−ρ"),
+    ("b, r", r"\b[br]\b|\bb_", "the batch size at step i is b, which grows as i^r"),
+    ("α", r"α|\\alpha|tail ind",
+     "the tail index: values above x have a chance of about x^−α, and below 2 the variance is "
+     "infinite"),
+    ("β", r"β|\\beta", "the skew of a stable law, from −1 to 1"),
+    ("ζ, T", r"ζ|\\zeta|\bT\(", "the gradient noise at the minimizer, and its tail P(‖ζ‖ > x)"),
+    ("A, λ, μ", r"\bA\b(?! [a-z]|²)|λ|μ|\\mu\b",
+     "the Hessian at the minimizer (or the mean gradient's Jacobian), its eigenvalues, and the "
+     "least of them"),
+    ("p", r"(?<!, )\bp ?[=<≤] ?(?!0)|\^p\b|power p",
+     "the order of a moment: the mean of ‖error‖^p"),
+    ("q", r"\bq\b|\bq_", "the most that one step multiplies the error by, apart from noise"),
+    ("κ", r"κ|\\kappa",
+     "how much the growing normaliser weakens the pull to the minimizer; it is 0 unless ρ = 1"),
+    ("w_N, c_N", r"\b[wc]_N|normali[sz]er",
+     "the normalisers, which scale the error and the sum of the errors so that they have a limit"),
+    ("L", r"\bd?L_|Lévy", "the stable process that sums of the noise tend to"),
+    ("⇒", r"⇒|\\Rightarrow", "convergence in distribution"),
+    ("d, σ²", r"\bd = |\{d-1\}|σ²|\\sigma\^2", "the dimension, and the variance of each feature"),
+    ("h′(0)", r"h′", "the mean log of the factor that one step multiplies the error by"),
+    ("replicate", r"replicate", "one independent run of SGD"),
+    ("exact law", r"exact (law|moment)",
+     "the distribution after exactly this many steps, computed from the scenario with no "
+     "simulation and no limit"),
+    ("stable law", r"stable (limit|law|fit)",
+     "what sums of heavy-tailed values tend to, in place of a normal law"),
+    ("linearised recursion", r"linearised",
+     "SGD on the same samples, with the gradient replaced by its linear part at the minimizer"),
+    ("KS distance", r"\bKS\b|Kolmogorov",
+     "the largest gap between two distribution functions (Kolmogorov–Smirnov); predicted is what "
+     "sampling alone would leave"),
+    ("AD, A²", r"\bAD\b|A²",
+     "the Anderson–Darling test and its statistic, which weights the tails; about 1 if the law is "
+     "right"),
+    ("Hill, k", r"Hill", "Hill's estimate of the tail index, from the k largest values"),
+    ("tail counts", r"tail counts", "how many values lie beyond far quantiles of the law"),
+    ("envelope", r"envelope", "an upper bound on the moment at every step"),
+    ("truncated moment", r"truncated",
+     "a mean in which huge values are capped, which can only lower it"),
+    ("slope", r"slope", "the exponent of a power law, fitted on logarithmic axes"),
+    ("equivalence", r"equivalence|margin|sampling radius",
+     "showing that a distance, with the radius of its sampling error added, is within a margin"),
+    ("coupling", r"coupling", "the iterates draw near to the linearised recursion's"),
+    ("replay", r"[Rr]eplay", "each step is computed again here, from the same samples"),
+    ("rounding allowance", r"rounding allowance",
+     "the most error that rounding could explain, so a ratio above 1 is a wrong step"),
+    ("innovation", r"[Ii]nnovation", "the noise that a step implies, found by undoing the update"),
+    ("ECDF, cdf", r"ECDF|\bcdf\b",
+     "the share of the sample at or below a value, and the law's probability of the same"),
+    ("Q–Q plot", r"Q–Q", "the sample's quantiles against the law's, which agree on the diagonal"),
+    ("bootstrap", r"bootstrap", "repeating the analysis on samples drawn from the fitted law"),
+    ("p-value", r"p-value|, p = ",
+     "the chance of a result this far out if the prediction is right; a check fails only far below "
+     "the usual 0.05"),
+    ("retested", r"[Rr]etest",
+     "a suspicious result was tested again on a fresh, larger sample, and the last is shown"),
+    ("–", r"^–$", "in a table, the check or estimate has no such number"),
+)]
+# fmt: on
+_PATTERNS = [(term, re.compile(term.pattern, re.MULTILINE)) for term in TERMS]
+
+
+def terms_in(texts: Iterable[str], known: set[Term]) -> list[Term]:
+    """The terms that these texts use and that are not yet `known`, to which they are added."""
+    text = "\n".join(texts)
+    found = [term for term, pattern in _PATTERNS if term not in known and pattern.search(text)]
+    known.update(found)
+    return found
+
+
+def wording(section: Section) -> list[str]:
+    """What the page shows of a section, but for its statement."""
+    texts = [f"{each.condition} {each.numbers}" for each in section.assumptions]
+    for check in section.checks:
+        texts += [check.name, check.quantity, check.detail, check.subject.label]
+        if check.observed is not None:
+            texts += ["p-value", "–" * (check.predicted is None or check.pvalue is None)]
+        texts += ["retested"] * (check.stages > 1)
+    for each in section.estimates:
+        texts += [each.name, each.note]
+    for plot in section.figures:
+        texts += [plot.title, plot.caption, plot.x.label, plot.y.label]
+        texts += [each.label for each in plot.series]
+    return texts
