@@ -18,9 +18,10 @@ import pytest
 import theorems
 from theorems.sgd.block import split
 from theorems.sgd.simulation import run_blocks
+from theorems.sgd.store import Store
 from theorems.sgd.workers import hire
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals or devices")
 COMMAND = [sys.executable, "-c", "from theorems.cli.app import main; main()"]
 
 
@@ -49,16 +50,23 @@ def test_a_killed_run_resumes_to_the_same_results(scenario_file, tmp_path, cli):
         wait_for(lambda: len(list(out.glob(".blocks/*.block"))) > 2, process)
         process.kill()
     assert (out / "report.html").read_text() == "earlier"
-    seed = int((out / ".blocks/seed").read_text())
+    seed = Store(out / ".blocks", [theorems.load_scenario(scenario_file)]).unfinished_seed()
+    left = set(out.glob(".blocks/*"))
+
+    (other := tmp_path / "other.toml").write_text('steps = 9\n[noise]\nkind = "gaussian"')
+    assert "Resuming" not in cli("validate", other, "--out", out)[2]
+    cli("validate", other, "--out", out, "--seed", seed)
+    assert set(out.glob(".blocks/*")) == left
     assert (
         f"Resuming the unfinished run with seed {seed}"
         in cli("validate", scenario_file, "--out", out)[2]
     )
     assert not (out / ".blocks").exists()
     unbroken = theorems.validate(scenario_file, seed)
-    assert json.loads((out / "results.json").read_text()) == json.loads(unbroken.model_dump_json())
+    assert json.loads((out / "results.json").read_bytes()) == json.loads(unbroken.model_dump_json())
 
 
+@posix_only
 def test_ctrl_c_stops_threads_in_the_middle_of_a_block():
     endless = theorems.Scenario(steps=10**9, replicates=512, noise={"kind": "gaussian"})
     theorems.simulate(endless.replace(steps=1))
@@ -81,6 +89,7 @@ except KeyboardInterrupt:
     )
 
 
+@posix_only
 def test_a_dask_cluster_gives_the_same_bits_even_if_a_worker_dies(need, scenario_file, cli):
     need("distributed")
     from distributed import Client, LocalCluster
@@ -111,6 +120,50 @@ def test_a_dask_cluster_gives_the_same_bits_even_if_a_worker_dies(need, scenario
     assert remote[:2] == cli("validate", scenario_file, "--seed", 1)[:2]
 
 
+@pytest.fixture
+def one_thread_cluster(need):
+    need("distributed")
+    from distributed import LocalCluster
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp://", **options) as cluster:
+        yield cluster
+
+
+def test_a_cluster_of_one_thread_does_the_work(one_thread_cluster, scenario_file):
+    scenario = theorems.load_scenario(scenario_file)
+    paths = theorems.simulate(scenario, 1, scheduler=one_thread_cluster.scheduler_address)
+    assert one_thread_cluster.workers[0].state.executed_count == 3  # blocks
+    np.testing.assert_array_equal(paths.iterates, theorems.simulate(scenario, 1).iterates)
+
+
+def test_a_lost_scheduler_is_an_error_and_finished_blocks_stay(
+    one_thread_cluster, scenario_file, tmp_path, monkeypatch
+):
+    def lose_it(name, done, total):
+        if done == 2:
+            one_thread_cluster.close()
+
+    monkeypatch.setattr("theorems.sgd.cluster.PATIENCE", 2)
+    scenario = theorems.load_scenario(scenario_file).replace(steps=50_000, replicates=20_000)
+    address = one_thread_cluster.scheduler_address
+    with pytest.raises(theorems.InputError, match="lost the Dask scheduler"):
+        theorems.validate(scenario, scheduler=address, store=tmp_path, progress=lose_it)
+    assert len(list(tmp_path.glob("*.block"))) >= 2
+
+
+def test_a_cluster_without_workers_is_an_error(one_thread_cluster, scenario_file, cli, monkeypatch):
+    monkeypatch.setattr("theorems.sgd.cluster.PATIENCE", 2)
+    one_thread_cluster.scale(0)
+    one_thread_cluster.sync(one_thread_cluster._correct_state)
+    status, _, err = cli(
+        "validate", scenario_file, "--scheduler", one_thread_cluster.scheduler_address
+    )
+    assert status == 2
+    assert "has no workers" in err
+
+
+@posix_only
 def test_a_long_run_shows_progress_on_a_terminal(scenario_file):
     import pty
 
@@ -132,6 +185,7 @@ def test_a_long_run_shows_progress_on_a_terminal(scenario_file):
     assert re.search(rb"(?<!\d)([1-9]\d*)/\1(?!\d)", shown)  # all blocks of the last simulation
 
 
+@posix_only
 def test_works_where_no_cache_can_be_written(tmp_path):
     package = shutil.copytree(
         theorems.__path__[0], tmp_path / "theorems", ignore=shutil.ignore_patterns("__pycache__")
@@ -168,8 +222,8 @@ def test_pytest_validation_reports_on_a_users_faulty_sgd(workers, root, tmp_path
     assert run.returncode == 1
     assert "KS early failed: KS distance: predicted" in run.stdout
     assert "Repeat with: sgd-theorems validate stable-light --seed 3" in run.stdout
-    results = theorems.Results.model_validate_json((tmp_path / "results.json").read_text())
+    results = theorems.Results.model_validate_json((tmp_path / "results.json").read_bytes())
     assert [each.name for each in results.scenarios] == ["outside-large-jumps", "stable-light"]
     again = theorems.validate("stable-light", 3, level=results.level / 2, sgd=f"{root}/{target}")
     assert again.scenarios[0].sections[1].checks == results.scenarios[1].sections[1].checks
-    assert "FAILED" in (tmp_path / "report.html").read_text()
+    assert "FAILED" in (tmp_path / "report.html").read_text("utf-8")

@@ -29,14 +29,18 @@ def validate(
 ) -> None:
     """Test the theorems on simulated SGD. With --out, a killed run resumes when repeated."""
     from theorems.cli.terminal import Output, progress_bar
+    from theorems.model.feasibility import draws_needed
+    from theorems.model.loading import as_scenarios, built_in_scenarios
+    from theorems.sgd.pace import paced
     from theorems.sgd.store import Store
     from theorems.suite import validation
 
     output = Output(out, pdf, csv)
-    store = Store(out / ".blocks") if out and not sgd else None
+    run = as_scenarios(scenarios) if scenarios else built_in_scenarios(profile)
+    store = Store(out / ".blocks", run) if out and not sgd else None
     if store and seed is None and (seed := store.unfinished_seed()) is not None:
         typer.echo(f"Resuming the unfinished run with seed {seed}.", err=True)
-    with progress_bar() as progress:
+    with paced(sum(map(draws_needed, run))), progress_bar() as progress:
         results = validation.validate(
             scenarios or None,
             seed,

@@ -6,13 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorems.arrays import Floats
+from theorems.model.feasibility import draws_needed
 from theorems.model.problems import Linear
 from theorems.model.scenario import Scenario
 from theorems.model.step_grid import step_ranges
+from theorems.sgd.pace import current_pace
 from theorems.sgd.recursion import Recursion
 from theorems.sgd.stream import Stream
 
 BLOCK_SIZE = 256
+
+
+class _PacedStream(Stream):
+    """Tells the run's pace of every sample, whether our SGD takes it or the user's."""
+
+    def __init__(self, block: "Block") -> None:
+        super().__init__(block.scenario, block.replicates, block.seed, block.stage, block.index)
+        self._pace = current_pace()
+        self._pace.expect(block.draws)
+
+    def take_some(self, at_most: int) -> Floats:
+        samples = super().take_some(at_most)
+        self._pace.count(samples.size)
+        return samples
 
 
 @dataclass(frozen=True)
@@ -30,8 +46,12 @@ class Block:
         d = self.scenario.dimension
         return 1 + self.linearised, len(self.checkpoints), 2, self.replicates, d
 
+    @property
+    def draws(self) -> float:
+        return draws_needed(self.scenario) * self.replicates / self.scenario.replicates
+
     def stream(self) -> Stream:
-        return Stream(self.scenario, self.replicates, self.seed, self.stage, self.index)
+        return _PacedStream(self)
 
     def run(self, cancelled: threading.Event | None = None) -> Floats:
         """The records that `Paths.from_records` reads."""

@@ -7,10 +7,12 @@ from os import PathLike
 import numpy as np
 
 from theorems.arrays import Floats, Seed
+from theorems.blas import default_float_errors
 from theorems.errors import InputError
 from theorems.model.feasibility import require_feasible
 from theorems.model.scenario import Scenario
 from theorems.sgd.block import Block, split
+from theorems.sgd.pace import paced
 from theorems.sgd.paths import Paths, default_checkpoints
 from theorems.sgd.stream import resolve_seed
 from theorems.sgd.workers import Workers, hire
@@ -18,6 +20,7 @@ from theorems.sgd.workers import Workers, hire
 MAX_KEPT = 5e8  # float64 values: 4 GB
 
 
+@default_float_errors()
 def simulate(
     scenario: Scenario,
     rng: Seed = None,
@@ -66,7 +69,8 @@ def assemble(blocks: Sequence[Block], finished: Iterable[tuple[Block, Floats]]) 
     shape = (*first.shape[:3], first.scenario.replicates, first.shape[4])
     require_room(first.scenario, math.prod(shape))
     records = np.empty(shape)
-    for block, part in finished:
-        offset = block.index * first.replicates
-        records[:, :, :, offset : offset + block.replicates] = part
+    with paced(sum(block.draws for block in blocks)):
+        for block, part in finished:
+            offset = block.index * first.replicates
+            records[:, :, :, offset : offset + block.replicates] = part
     return Paths.from_records(first.scenario, first.checkpoints, records)
