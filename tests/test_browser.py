@@ -127,7 +127,7 @@ def test_nothing_spills_or_is_covered(width, visit, failing):
 @pytest.mark.parametrize("width", WIDTHS)
 def test_a_problem_leads_to_its_figure_with_the_scenario_in_view(width, visit, failing):
     page = visit(failing, width)
-    for verdict, title in (("failed", "Figure 1.2"), ("inconclusive", "Figure 1.4")):
+    for verdict, title in (("failed", "Figure 1.1"), ("inconclusive", "Figure 1.2: Tail")):
         page.locator(f".checks tr:has(.badge:has-text('{verdict}')) .see").first.click()
         figure, name = page.locator("figure:target"), page.locator(".scenario[open] > summary")
         assert title in figure.inner_text()

@@ -139,6 +139,14 @@ def test_observations_with_no_place_on_the_axis_are_owned_up_to():
     assert "2 observed at 0 or off" in figure_svg(figure(seen, y=Axis(label="y", scale="log")))
 
 
+def test_a_band_far_above_the_data_stays_apart_from_it():
+    seen = Series(label="seen", role="observed", x=[1, 2], y=[1, 1])
+    band = Series(label="allowed", role="band", x=[1, 2], y=[50, 50], upper=[60, np.inf])
+    drawing = lay_out(figure(seen, band))
+    edges = value_read_off(drawing, drawing.layers["data"][0].pieces[0][:, 1], 1, "linear")
+    np.testing.assert_allclose(edges[[0, 1, 3]], [50, 50, 60])
+
+
 def test_a_prediction_of_one_point_shows():
     drawing = lay_out(figure(Series(label="law", role="predicted", x=[1], y=[1])))
     assert any(isinstance(shape, Marks) for shape in drawing.layers["data"])

@@ -64,6 +64,7 @@ def test_output_to_a_full_disk_is_an_error():
         (ZeroDivisionError(), 4),
         (EOFError(), 4),
         (SystemExit(1), 4),
+        (SystemExit(143), 143),
         (KeyboardInterrupt(), 130),
         (MemoryError(), 2),
     ],

@@ -16,6 +16,7 @@ from theorems.report.svg import figure_svg, formula_svg
 from theorems.results import Results, Verdict, number, printable
 
 _LONGEST_SETTING = 60  # characters, in the line under a scenario's name
+_SWITCHED_OFF = re.compile(r"(?!decay|growth)\w+ = (false|0|0\.0)$")
 
 
 def _flatten(settings: dict[str, object], prefix: str = "") -> list[str]:
@@ -35,7 +36,11 @@ def _in_brief(settings: dict[str, object]) -> str:
 
     def short(table: dict[str, object]) -> str:
         lines = (line.replace('"', "").replace("kind = ", "") for line in _flatten(table))
-        return ", ".join(line for line in lines if len(line) <= _LONGEST_SETTING)
+        return ", ".join(
+            line
+            for line in lines
+            if len(line) <= _LONGEST_SETTING and not _SWITCHED_OFF.match(line)
+        )
 
     shown = {key: value for key, value in settings.items() if key not in ("format", "expect")}
     tables = {key: value for key, value in shown.items() if isinstance(value, dict)}

@@ -68,17 +68,19 @@ def _parts(scenario: ScenarioResult, chapter: int) -> list[Part]:
     ordered = sorted(scenario.sections, key=lambda each: each.verdict.urgency)
     for number, section in enumerate(ordered, start=1):
         anchor = f"s{chapter}-{number}"
-        exhibits = [
-            Exhibit(
-                f"{anchor}-f{place + 1}",
-                f"{chapter}.{figures + place + 1}",
-                plot,
-                [check for check in section.checks if check.figure == place],
-            )
-            for place, plot in enumerate(section.figures)
-        ]
-        figures += len(exhibits)
         checks = sorted(section.checks, key=lambda each: each.verdict.urgency)
+        telling = [c.figure for c in checks if needs_attention(c.verdict) and c.figure is not None]
+        order = dict.fromkeys([*telling, *range(len(section.figures))])
+        exhibits = {
+            place: Exhibit(
+                f"{anchor}-f{place + 1}",
+                f"{chapter}.{shown}",
+                section.figures[place],
+                [check for check in checks if check.figure == place],
+            )
+            for shown, place in enumerate(order, start=figures + 1)
+        }
+        figures += len(exhibits)
         rows = [
             Row(
                 f"{anchor}-c{place}",
@@ -88,20 +90,22 @@ def _parts(scenario: ScenarioResult, chapter: int) -> list[Part]:
             for place, check in enumerate(checks, start=1)
         ]
         unfolded = needs_attention(section.verdict) or not needs_attention(scenario.verdict)
-        parts.append(Part(anchor, section, rows, exhibits, unfolded))
+        parts.append(Part(anchor, section, rows, list(exhibits.values()), unfolded))
     return parts
 
 
 def problems(book: list[Chapter]) -> list[tuple[Chapter, Part, Row]]:
-    """The failed checks, then the inconclusive ones."""
+    """The failed checks, then the inconclusive ones. Each section's first comes before any second,
+    so that the head of the list shows how widely the fault reaches.
+    """
     found = [
-        (chapter, part, row)
+        ((row.check.verdict.urgency, place), (chapter, part, row))
         for chapter in book
         for part in chapter.parts
-        for row in part.rows
+        for place, row in enumerate(part.rows)
         if needs_attention(row.check.verdict)
     ]
-    return sorted(found, key=lambda each: each[2].check.verdict.urgency)
+    return [problem for _, problem in sorted(found, key=lambda each: each[0])]
 
 
 @dataclass(frozen=True)
@@ -119,11 +123,11 @@ class Statement:
 
 
 def statements(results: Results) -> dict[str, Statement]:
-    """By the name of their sections."""
+    """By the name of their sections. A section with no formula is a method, not a theorem."""
     sections: dict[str, list[Section]] = {}
     for scenario in results.scenarios:
         for section in scenario.sections:
-            if section.statement:
+            if section.formulas:
                 sections.setdefault(section.name, []).append(section)
     return {
         name: Statement(

@@ -60,10 +60,12 @@ def lay_out(plot: Figure) -> Drawing:
 def _heights(plot: Figure) -> Floats:
     values = np.array([v for each in plot.series if each.role != "band" for v in each.y])
     values = values[np.isfinite(values)]
-    edges = [v for each in plot.series if each.role == "band" for v in each.y + (each.upper or [])]
+    bands = [each for each in plot.series if each.role == "band"]
+    edges = [v for each in bands for v in each.y + (each.upper or [])]
+    floors = [v for each in bands for v in each.y if v < np.inf]  # stay in view, however high
     bars = [end for each in plot.series for bar in each.intervals or [] for end in bar]
     positive = plot.y.scale == "linear" and values.size and values.min() > 0
-    ceiling = _BAND_HEADROOM * values.max() if positive else np.inf
+    ceiling = _BAND_HEADROOM * max([values.max(), *floors]) if positive else np.inf
     return np.concatenate([values, np.minimum(edges, ceiling), bars])
 
 

@@ -35,7 +35,7 @@ class Scale:
         self._forward, back = _TRANSFORMS[axis.scale]
         places = self._forward(drawable(values, axis))
         places = places[np.isfinite(places)]
-        low, high = (places.min(), places.max()) if places.size else (0.0, 1.0)
+        low, high = (float(places.min()), float(places.max())) if places.size else (0.0, 1.0)
         pad = _PADDING * (high - low)
         if pad <= 1e-12 * abs(high):  # one value, to within rounding
             pad = 0.1 * (abs(high) or 1) if axis.scale == "linear" else 0.5
