@@ -66,6 +66,11 @@ def test_users_names_stay_text(failing, tmp_path):
     assert rows[-1]["scenario"].startswith("'=<img")
 
 
+def test_a_file_name_that_is_not_utf8_loses_nothing(failing, tmp_path):
+    theorems.write_report(failing.model_copy(update={"command": "caf\udce9.py"}), tmp_path)
+    assert load_results(tmp_path / "results.json").command == r"caf\udce9.py"
+
+
 def test_figure_labels_stay_text(failing, tmp_path):
     (path := tmp_path / "results.json").write_text(
         failing.model_dump_json().replace('"label":"observed"', f'"label":{json.dumps(NAME)}'),

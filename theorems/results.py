@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_serializer, model_validator
 
 FORMAT = 2  # each format has only added keys, so every earlier one is read as it stands
 
@@ -50,6 +50,11 @@ def printable(text: str) -> str:
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
+
+    @field_serializer("name", "command", "tested", "detail", when_used="json", check_fields=False)
+    def _encodable(self, text: str) -> str:
+        """These may hold a file's name, whose bytes need not be UTF-8."""
+        return text.encode(errors="backslashreplace").decode()
 
 
 class Check(Record):
