@@ -137,6 +137,18 @@ def test_a_cluster_of_one_thread_does_the_work(one_thread_cluster, scenario_file
     np.testing.assert_array_equal(paths.iterates, theorems.simulate(scenario, 1).iterates)
 
 
+def test_a_block_that_is_long_on_a_cluster_says_so(one_thread_cluster, monkeypatch):
+    def stop(text, *values):
+        raise KeyboardInterrupt(text % values)
+
+    monkeypatch.setattr("theorems.sgd.pace._WINDOW", 0.05)
+    monkeypatch.setattr("theorems.sgd.pace._log.warning", stop)
+    monkeypatch.setattr("theorems.sgd.cluster._run", lambda *_: None)  # it would never end
+    endless = theorems.Scenario(steps=10**10, replicates=100, noise={"kind": "gaussian"})
+    with pytest.raises(KeyboardInterrupt, match="will take about"):
+        theorems.simulate(endless, scheduler=one_thread_cluster.scheduler_address)
+
+
 def test_a_lost_scheduler_is_an_error_and_finished_blocks_stay(
     one_thread_cluster, scenario_file, tmp_path, monkeypatch
 ):

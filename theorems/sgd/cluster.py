@@ -1,6 +1,7 @@
 """Runs blocks on a Dask cluster."""
 
 import contextlib
+import logging
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
@@ -75,6 +76,7 @@ class Cluster:
 def connect(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError("a scheduler needs Dask: install the `dask` extra") from None
     try:
@@ -84,5 +86,6 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         yield Cluster(address, client)
     finally:
-        with contextlib.suppress(OSError):  # the scheduler may be gone
+        # If the scheduler is gone, closing cancels a reconnection, whose traceback Dask would log.
+        with silence_logging_cmgr(logging.CRITICAL), contextlib.suppress(OSError):
             client.close()
