@@ -179,6 +179,8 @@ def test_on_a4(visit, passing, failing):
     assert in_view(page.locator(".theorems"))
     assert page.locator(".overview .plot").count() == 2
     assert pages(page) <= 2
+    page.evaluate("document.getElementById('unfold').checked = true")
+    assert pages(page) > 12
     page = visit(failing, **A4_TEXT, media="print")
     assert page.locator(".scenario figure:visible").count() == 2
     assert 3 <= pages(page) <= 6

@@ -49,7 +49,7 @@ TERMS = [Term(*entry) for entry in (
     ("KS distance", r"\bKS\b|Kolmogorov",
      "the largest gap between two distribution functions (Kolmogorov–Smirnov); predicted is what "
      "sampling alone would leave"),
-    ("AD, A²", r"\bAD\b|A²",
+    ("AD, A²", r"\bAD\b|A²|Anderson",
      "the Anderson–Darling test and its statistic, which weights the tails; about 1 if the law is "
      "right"),
     ("Hill, k", r"Hill", "Hill's estimate of the tail index, from the k largest values"),
