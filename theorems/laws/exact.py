@@ -71,14 +71,21 @@ def response(scenario: Scenario, averaged: bool, step: int) -> Response:
     return found
 
 
-def noise_sum(scenario: Scenario, averaged: bool, direction: Direction, step: int) -> WeightedSum:
-    """u·(the iterate or the average at `step`, less θ*), for the recursion linearised at θ*."""
+def sample_weights(
+    scenario: Scenario, averaged: bool, direction: Direction, step: int
+) -> tuple[Floats, Floats, float]:
+    """The vectors v that multiply one sample's ζ, how many samples have each, and the constant."""
     nodes, counts, gains, centre = response(scenario, averaged, step)
     model, u = scenario.linearisation, np.array(direction)
     batches = scenario.batch.over(step).at(nodes)
     v = model.modes.transposed(gains, u) / batches[:, None]
-    v *= model.noise.reaches(v)
-    return model.noise.weighted_sum(v, counts * batches, float(u @ centre))
+    return v * model.noise.reaches(v), counts * batches, float(u @ centre)
+
+
+def noise_sum(scenario: Scenario, averaged: bool, direction: Direction, step: int) -> WeightedSum:
+    """u·(the iterate or the average at `step`, less θ*), for the recursion linearised at θ*."""
+    weights = sample_weights(scenario, averaged, direction, step)
+    return scenario.linearisation.noise.weighted_sum(*weights)
 
 
 @lru_cache(maxsize=256)

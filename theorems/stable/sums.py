@@ -61,6 +61,8 @@ class WeightedSum:
 
     def log_cf(self, t: Floats) -> Complexes:
         """The log CF of the sum less `loc`, at t > 0; −inf where the CF is negligible."""
+        if not self._largest:
+            return np.zeros(t.size, dtype=complex)
         t = t * self._largest
         top, rest, whole = self._tables
         end = (_FIRST + np.flatnonzero(whole.real > -30)[-1] + 1) * lattice.SPACING
