@@ -1,5 +1,6 @@
 """The `gate` command."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +12,10 @@ from theorems.errors import InputError
 def gate(
     target: Annotated[
         str | None, typer.Argument(metavar="[FILE.py:FUNCTION]", help="Your SGD.")
+    ] = None,
+    recipe: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.toml", help="What it declares that it does. Default: plain SGD."),
     ] = None,
     command: Annotated[str | None, typer.Option(help="Gate this program instead.")] = None,
     timeout: Annotated[float, typer.Option(help="Seconds allowed for each run of --command.")] = 60,
@@ -44,17 +49,19 @@ def gate(
     if command is None:
         implementation, words = load_implementation(str(target)), [str(target)]
     else:
-        implementation = Command(command, timeout, declared or Capabilities())
+        implementation = Command(command, timeout)
         words = ["--command", command]
     results = gating.gate(
         implementation,
         seed,
+        recipe=recipe,
         replay=replay,
         level=level,
         replicates=replicates,
         capabilities=declared,
     )
     options: dict[str, object] = {
+        "recipe": recipe,
         "capabilities": capabilities,
         "replicates": replicates,
         "seed": results.seed,

@@ -2,19 +2,24 @@
 
 import json
 import math
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from pydantic import Field, field_validator
 
+from theorems.algorithm.schedules import Batch, LearningRate
+from theorems.arrays import Floats
 from theorems.errors import InputError
-from theorems.gating.spikes import SPIKE, SpikedGaussian
+from theorems.gating.scaling import noise_size, rescaled, resized
+from theorems.gating.spikes import SPIKE, spike_chance
 from theorems.model.problem import Problem
 from theorems.model.scenario import Scenario
 from theorems.settings import Settings, unknown
 
 Target = TypeVar("Target")
 _NEVER_REACHED = 1e-16  # a tail probability that no run of the gate will meet
+_LARGEST_RATE = 1e12
 
 
 class Capabilities(Settings):
@@ -59,6 +64,19 @@ class Capabilities(Settings):
     def shows_every_iterate(self) -> bool:
         return not (self.last_step_only or self.average_only)
 
+    def shown_steps(self, steps: int) -> Sequence[int]:
+        """The steps at which a run of that many yields."""
+        return [steps] if self.last_step_only else range(1, steps + 1)
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """What it yields: the first of these, or both."""
+        return ("averages",) if self.average_only else ("iterates", "averages")
+
+    def call_size(self, scenario: Scenario) -> int:
+        """The most replicates in one call. On one, a norm by row and a global norm agree."""
+        return 1 if scenario.update.clip_norm else self.max_replicates or scenario.replicates
+
     def not_exercised(self) -> list[str]:
         limits = {
             f"problems other than {', '.join(self.problems or ())}": self.problems is not None,
@@ -68,39 +86,64 @@ class Capabilities(Settings):
             "growing batches": not self.growing_batches,
             "a decaying learning rate": not self.decaying_rate,
             "innovations and independence, which need every iterate": not self.shows_every_iterate,
+            f"the average before step {self.average_from}": self.average_from > 1,
         }
         return [what for what, declared in limits.items() if declared]
 
-    def adapt(self, scenario: Scenario) -> Scenario | None:
+    def with_average(self, scenario: Scenario) -> Scenario:
+        """The scenario, with its average starting where this one is declared to."""
+        if self.average_from == 1:
+            return scenario
+        return scenario.replace(average={"start": self.average_from})
+
+    def adapt(self, scenario: Scenario, keep_rates: bool = False) -> Scenario | None:
         """The nearest scenario within these limits; None if its problem is not supported."""
-        problem = scenario.problem.model_dump()
-        if self.problems is not None and problem["kind"] not in self.problems:
+        if self.problems is not None and scenario.problem.model_dump()["kind"] not in self.problems:
             return None
-        changes: dict[str, Any] = {}
-        d, shrink = min(scenario.dimension, self.max_dimension or scenario.dimension), 1.0
-        if self.max_gradient:
-            largest = _NEVER_REACHED ** (-1 / scenario.noise.alpha)
-            if isinstance(scenario.noise, SpikedGaussian):
-                largest = 100 * SPIKE  # earlier spikes add to the gradient through the iterate
-            shrink = min(1.0, self.max_gradient / (largest * scenario.noise.scale))
-        if d < scenario.dimension or shrink < 1:
-            changes["noise"] = {"scale": scenario.noise.scale * shrink}
-            changes["start"] = scenario.initial_point[:d] * shrink
-            changes["problem"] = {
-                "hessian": np.array(problem["hessian"])[:d, :d],
-                "minimizer": scenario.problem.optimum[:d] * shrink,
-            }
-        batch = (
-            scenario.batch
-            if self.growing_batches
-            else scenario.batch.replace(
-                initial=float(scenario.batch.at(scenario.steps // 4 + 1)), growth=0
-            )
-        )
-        if self.max_batch and batch.at(scenario.steps) > self.max_batch:
-            initial = min(batch.initial, self.max_batch)
-            growth = math.log(self.max_batch / initial) / math.log(max(scenario.steps, 2))
-            batch = batch.replace(initial=initial, growth=math.floor(growth * 1e3) / 1e3)
-        if not self.decaying_rate and scenario.learning_rate.decay:
-            changes["learning_rate"] = {"initial": scenario.learning_rate.initial / 2, "decay": 0}
-        return scenario.replace(batch=batch, **changes)
+        return self.within_gradient(self.within_sizes(scenario), keep_rates)
+
+    def within_sizes(self, scenario: Scenario) -> Scenario:
+        """Within the limits on the dimension and the schedules."""
+        if scenario.dimension > (self.max_dimension or math.inf):
+            scenario = resized(scenario, self.max_dimension or 1)
+        if not self.decaying_rate and np.ptp(rates := _extremes(scenario, "learning_rate")):
+            scenario = scenario.replace(learning_rate=float(rates.max() / 2))
+        if not self.growing_batches and np.ptp(_extremes(scenario, "batch")):
+            scenario = scenario.replace(batch=float(scenario.batch.at(scenario.steps // 4 + 1)))
+        if self.max_batch and _extremes(scenario, "batch").max() > self.max_batch:
+            scenario = scenario.replace(batch=_capped(scenario, self.max_batch))
+        return scenario
+
+    def within_gradient(self, scenario: Scenario, keep_rates: bool) -> Scenario:
+        """With all gradients scaled down so far that the noise never reaches `max_gradient`."""
+        if not self.max_gradient:
+            return scenario
+        # Earlier spikes add to the gradient through the iterate.
+        reach = 100 * SPIKE if spike_chance(scenario) else _NEVER_REACHED ** (-1 / scenario.noise.alpha)
+        problem = scenario.problem
+        drift = (np.abs(problem.jacobian) @ np.abs(scenario.initial_error)).max()
+        largest = max(reach * max(scenario.noise.scale, noise_size(scenario)), 100 * drift)
+        if (shrink := self.max_gradient / largest) >= 1:
+            return scenario
+        if problem.linear_drift or not problem.is_built_in:
+            return rescaled(scenario, shrink, shrink)
+        # A bend has a length of its own, and its rounding would hide a noise that shrank alone.
+        gentler, rate = rescaled(scenario, shrink, 1), scenario.learning_rate
+        if keep_rates or not (scenario.update.is_plain and isinstance(rate, LearningRate)):
+            return gentler
+        return gentler.replace(learning_rate={"initial": min(rate.initial / shrink, _LARGEST_RATE)})
+
+
+def _extremes(scenario: Scenario, name: str) -> Floats:
+    """Values of the named schedule, with its least and its greatest among them."""
+    schedule = getattr(scenario, name)
+    steps = np.arange(1, scenario.steps + 1) if schedule.length else [1, scenario.steps]
+    return np.asarray(schedule.at(steps))
+
+
+def _capped(scenario: Scenario, most: int) -> Batch | list[float]:
+    if not isinstance(batch := scenario.batch, Batch):
+        return [min(size, most) for size in _extremes(scenario, "batch").tolist()]
+    initial = min(batch.initial, most)
+    growth = math.log(most / initial) / math.log(max(scenario.steps, 2))
+    return batch.replace(initial=initial, growth=min(batch.growth, math.floor(growth * 1e3) / 1e3))

@@ -1,10 +1,8 @@
 """Runs a program in any language as an implementation: files in, files out, with a time limit."""
 
-import contextlib
 import json
 import math
 import os
-import shlex
 import signal
 import subprocess
 import tempfile
@@ -18,7 +16,10 @@ import numpy as np
 from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
+from theorems.gating.processes import started, unwinding_on_signals, words_of
 from theorems.gating.protocol import BrokenImplementation, Run
+
+_LOG_TAIL = 2000  # bytes of the program's output that a failure shows
 
 
 @dataclass(frozen=True)
@@ -27,74 +28,51 @@ class Command:
 
     line: str
     timeout: float = 60.0
-    capabilities: Capabilities = field(default_factory=Capabilities)
+    capabilities: Capabilities = field(default_factory=Capabilities)  # if the gate is given none
 
     def __post_init__(self) -> None:
-        try:
-            words = shlex.split(self.line)
-        except ValueError as error:
-            raise InputError(f"cannot read the command: {error}") from None
-        if not words:
+        if not words_of(self.line):
             raise InputError("the command is empty")
         if not 0 < self.timeout < math.inf:
             raise InputError(f"the time limit must be positive, not {self.timeout}")
 
+    @property
+    def __name__(self) -> str:
+        return self.line
+
     def __call__(self, run: Run) -> Iterator[Any]:
-        with tempfile.TemporaryDirectory(prefix="sgd-theorems-") as name:
+        with unwinding_on_signals(), tempfile.TemporaryDirectory(prefix="sgd-theorems-") as name:
             folder = Path(name)
             files = {key: folder / f"{key}.f64" for key in ("samples", "iterates", "averages")}
-            manifest: dict[str, Any] = _manifest(run) | {
-                key: str(path) for key, path in files.items()
-            }
+            manifest = _manifest(run, files)
             with files["samples"].open("wb") as samples:
                 for size in manifest["batch_sizes"]:
                     run.draw(size).astype("<f8").tofile(samples)
             (folder / "manifest.json").write_text(json.dumps(manifest, ensure_ascii=False), "utf-8")
             self._execute(folder)
-            shape = (1 if self.capabilities.last_step_only else run.steps, *run.start.shape)
-            wanted = ["averages"] if self.capabilities.average_only else ["iterates"]
-            if not self.capabilities.average_only and files["averages"].exists():
-                wanted.append("averages")
+            shape = (len(run.capabilities.shown_steps(run.steps)), *run.start.shape)
+            required, *optional = run.capabilities.outputs
+            wanted = [required, *(key for key in optional if files[key].exists())]
             outputs = [_read(files[key], shape) for key in wanted]
         yield from zip(*outputs, strict=True) if len(outputs) == 2 else outputs[0]
 
     def _execute(self, folder: Path) -> None:
         with (folder / "log").open("w+b") as log:
-            try:
-                process = subprocess.Popen(
-                    [*shlex.split(self.line), str(folder / "manifest.json")],
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise InputError(f"cannot run the command: {error}") from None
-            try:
-                status = process.wait(self.timeout)
-                fault = f"exited with status {status}" if status else ""
-                if status < 0:
-                    fault = f"crashed: {signal.strsignal(-status)}"
-            except subprocess.TimeoutExpired:
-                fault = f"did not finish within the time limit of {self.timeout:g} s"
-            finally:
-                _stop(process)
+            with started([*words_of(self.line), str(folder / "manifest.json")], log) as process:
+                try:
+                    status = process.wait(self.timeout)
+                    fault = f"exited with status {status}" if status else ""
+                    if status < 0:
+                        fault = f"crashed: {signal.strsignal(-status)}"
+                except subprocess.TimeoutExpired:
+                    fault = f"did not finish within the time limit of {self.timeout:g} s"
             if fault:
-                log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
+                log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL))
                 said = log.read().decode(errors="replace").strip()
                 raise BrokenImplementation(f"the command {fault}" + (f"\n{said}" if said else ""))
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    """End the command and whatever it started."""
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        if os.name == "posix":
-            os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
-    process.wait()
-
-
-def _manifest(run: Run) -> dict[str, Any]:
+def _manifest(run: Run, files: dict[str, Path]) -> dict[str, Any]:
     scenario, steps = run.scenario, range(1, run.steps + 1)
     problem = scenario.problem.model_dump()
     return {
@@ -109,6 +87,10 @@ def _manifest(run: Run) -> dict[str, Any]:
         "start": scenario.initial_point.tolist(),
         "learning_rates": [run.learning_rate(step) for step in steps],
         "batch_sizes": [run.batch_size(step) for step in steps],
+        **{key: str(path) for key, path in files.items()},
+        # Last, since a program that searches the text for "start" must find θ_0 first.
+        "update": scenario.update.model_dump(mode="json"),
+        "average": scenario.average.model_dump(mode="json"),
     }
 
 

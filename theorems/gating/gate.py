@@ -1,38 +1,41 @@
-"""The gate: a verdict on someone's SGD, with a diagnosis."""
+"""The gate: a verdict on someone's optimiser, with a diagnosis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from os import PathLike
 
+from theorems.algorithm.recipe import Recipe
 from theorems.arrays import Seed
 from theorems.blas import one_blas_thread
-from theorems.checks.judging import judge, section
 from theorems.checks.theorem import LEVEL, scenario_result
 from theorems.errors import InputError
+from theorems.gating.candidate import Candidate
 from theorems.gating.capabilities import Capabilities
+from theorems.gating.choosing import Choice, Chooser, with_replicates
 from theorems.gating.diagnosis import diagnose
-from theorems.gating.evidence import Evidence, gather, probes
-from theorems.gating.innovations import has_innovations
+from theorems.gating.evidence import Replayed
+from theorems.gating.judgement import (
+    Judgement,
+    idle_settings,
+    omissions,
+    require_late_steps,
+    weigh,
+)
+from theorems.gating.loading import name_of
 from theorems.gating.protocol import BrokenImplementation, Implementation
-from theorems.gating.scenarios import GATE_SCENARIOS
-from theorems.inference.retesting import RETEST_SIZE, require_level, stages
-from theorems.model.feasibility import require_testable
-from theorems.model.loading import as_scenarios
+from theorems.gating.recipes import RecipeSource, as_recipe, declared, describe
+from theorems.gating.trial import gather
+from theorems.inference.retesting import RETEST_SIZE, require_level
+from theorems.laws.exact import require_resolved_centre
+from theorems.model.feasibility import MIN_REPLICATES, draws_needed, require_testable
+from theorems.model.loading import Source, as_scenarios
 from theorems.model.scenario import Scenario
 from theorems.provenance import versions
 from theorems.results import Check, Results, Section, Verdict
-from theorems.sgd.simulation import require_room
+from theorems.sgd.simulation import MAX_KEPT, require_room
 from theorems.sgd.stream import resolve_seed
 
-_STATEMENTS = {
-    "replay": "Each step is recomputed from the implementation's own previous iterate and the same "
-    "samples, and the average from its own iterates, to float32 rounding.",
-    "checkpoints": "The outputs are compared with their exact laws, at early and late steps.",
-    "innovations": "The noise that each step implies must have the noise's own law.",
-    "independence": "That noise must be independent across steps, replicates and coordinates, and "
-    "of the state.",
-    "outliers": "Planted outliers must reach the iterates, as often as they are drawn.",
-}
+_FEW = 50  # replicates, on which a suggested recipe is tried
 
 
 @one_blas_thread()
@@ -40,53 +43,73 @@ def gate(
     implementation: Implementation,
     rng: Seed = None,
     *,
+    recipe: RecipeSource = None,
     replay: bool = True,
     level: float = LEVEL,
     replicates: int | None = None,
-    scenarios: Sequence[Scenario | str | PathLike[str]] | None = None,
+    scenarios: Source | Sequence[Source] | None = None,
     capabilities: Capabilities | None = None,
 ) -> Results:
     """Test an implementation of SGD. A correct one fails with probability at most `level`.
 
+    `recipe` declares what it does: a `Recipe`, a dict of the same keys, or a TOML file. The gate
+    chooses what that leaves out, and the update and the average are then those of plain SGD.
     `replay=False` leaves only the statistics, for code that assigns samples to batches in its own
     order. `replicates` is that of the largest scenario, and the others keep their proportions.
     """
     if not callable(implementation):
         raise InputError(f"the implementation must be a generator function, not {implementation!r}")
     require_level(level)
-    seed, declared = resolve_seed(rng), capabilities or Capabilities.of(implementation)
-    chosen = _fit_scenarios(scenarios, replicates, declared)
-    options = {"rng": seed, "replay": replay, "level": level, "replicates": replicates}
-    arguments = [getattr(implementation, "__name__", "implementation")]
-    arguments += [f"{key}={value!r}" for key, value in options.items() if value is not None]
-    arguments += ["scenarios=scenarios"] if scenarios is not None else []
-    arguments += ["capabilities=capabilities"] if capabilities else []
-    outcomes, suspects, diagnosis = [], [], []
-    skipped = declared.not_exercised() + ([] if replay else ["replay on the same samples"])
+    seed, limits = resolve_seed(rng), capabilities or Capabilities.of(implementation)
+    stated = as_recipe(recipe, limits)
+    chosen, skipped = _choose(Chooser(stated, limits, replay), scenarios, replicates)
+    skipped = limits.not_exercised() + ([] if replay else ["replay on the same samples"]) + skipped
+    candidate = Candidate(implementation, limits, fixed_length=stated.steps is not None)
+
+    judgements: list[Judgement] = []
+    crash = []
     for scenario in chosen:
         try:
-            sections, first = _judge_scenario(
-                implementation, declared, scenario, replay, seed, level / len(chosen)
-            )
+            trial_at = partial(gather, candidate, scenario, replay, seed)
+            judgements.append(weigh(trial_at, level / len(chosen)))
         except BrokenImplementation as error:
-            outcomes.append(scenario_result(scenario, [broken_section(error)], ""))
+            crash = [scenario_result(scenario, [broken_section(error)], "")]
+            if rest := ", ".join(each.name for each in chosen[len(judgements) + 1 :]):
+                skipped.append(f"the scenarios {rest}: not run, since it broke in {scenario.name}")
             break
-        outcomes.append(scenario_result(scenario, sections, ""))
-        if outcomes[-1].verdict is Verdict.FAILED:
-            suspects.append(first.trace)
-        skipped += ["averaging: no average was yielded"] if first.averages is None else []
-        if not has_innovations(scenario) and scenarios is not None:
-            skipped.append(f"innovations in {scenario.name}, which need additive stable noise")
-    diagnosis += diagnose(suspects, declared.average_from)
+
+    traces, diagnosis = [each.trace for each in judgements], []
+    skipped += omissions(judgements, by_scenario=scenarios is not None)
+    if failed := {name for each in judgements for name in each.failed}:
+        diagnosis = diagnose(
+            traces,
+            recipe=stated if declared(stated) else None,
+            only_replay_failed=replay and failed == {Replayed.name},
+            passes=partial(_replays, candidate, seed),
+        )
+    elif not crash:
+        require_late_steps(judgements)
+        if traces and stated.update and replay and limits.shows_every_iterate:
+            skipped += idle_settings(stated.update, traces)
+
+    name = name_of(implementation)
+    options = {"rng": seed, "replay": replay, "level": level, "replicates": replicates}
+    objects = {"recipe": recipe, "scenarios": scenarios, "capabilities": capabilities}
+    arguments = [name if name.isidentifier() else "implementation"]
+    arguments += [f"{key}={value!r}" for key, value in options.items() if value is not None]
+    arguments += [f"{key}={key}" for key, value in objects.items() if value is not None]
+    own_updates = stated.update is None and not all(each.update.is_plain for each in chosen)
     return Results(
         kind="gate",
         seed=seed,
         level=level,
         command=f"theorems.gate({', '.join(arguments)})",
         versions=versions(),
+        tested=f"{name}, as {'its scenarios say' if own_updates else describe(stated)}",
+        first_wrong=next(filter(None, (each.first_wrong for each in judgements)), ""),
         diagnosis=diagnosis,
-        not_exercised=list(dict.fromkeys(skipped)),
-        scenarios=outcomes,
+        not_exercised=skipped,
+        scenarios=[scenario_result(j.trace.scenario, j.sections, "") for j in judgements] + crash,
     )
 
 
@@ -95,49 +118,40 @@ def broken_section(error: BrokenImplementation) -> Section:
     return Section(name="protocol", title="Protocol", checks=[check])
 
 
-def _fit_scenarios(
-    given: Sequence[Scenario | str | PathLike[str]] | None,
-    replicates: int | None,
-    declared: Capabilities,
-) -> list[Scenario]:
-    scenarios = list(GATE_SCENARIOS) if given is None else as_scenarios(given)
+def _choose(
+    chooser: Chooser, given: Source | Sequence[Source] | None, replicates: int | None
+) -> Choice:
+    chosen, skipped = chooser.own() if given is None else chooser.given(as_scenarios(given))
     if replicates is not None:
-        if replicates < 100:
-            raise InputError(f"replicates must be at least 100, not {replicates}")
-        factor = replicates / max(each.replicates for each in scenarios)
-        scenarios = [
-            s.replace(replicates=max(100, round(s.replicates * factor))) for s in scenarios
-        ]
-    fitted = [each for each in map(declared.adapt, scenarios) if each]
-    for scenario in fitted:
-        require_testable(scenario)
+        chosen = with_replicates(chosen, replicates)
+    for scenario in chosen:
+        if given is not None:
+            _require_gateable(scenario)
         outputs = scenario.steps * scenario.replicates * scenario.dimension
         require_room(scenario, 8 * RETEST_SIZE * outputs)  # every step, and arrays made from them
-    return fitted
+    return Choice(chosen, skipped)
 
 
-def _judge_scenario(
-    implementation: Implementation,
-    declared: Capabilities,
-    scenario: Scenario,
-    replay: bool,
-    seed: int,
-    level: float,
-) -> tuple[list[Section], Evidence]:
-    evidence_at = partial(gather, implementation, declared, scenario, replay, seed)
-    first = evidence_at(next(stages(level)))
-    plan = probes(first)
-    flat = [probe for each in plan.values() for probe in each]
-    checks = iter(
-        judge(flat, lambda stage: first if stage.number == 1 else evidence_at(stage), level)
-    )
-    sections = [
-        section(
-            [next(checks) for _ in each],
-            name=name,
-            title=name.capitalize(),
-            statement=_STATEMENTS[name],
+def _require_gateable(scenario: Scenario) -> None:
+    one_by_one = scenario.update.clip_norm  # the gate has cut its replicates down
+    require_testable(scenario.replace(replicates=MIN_REPLICATES) if one_by_one else scenario)
+    require_resolved_centre(scenario)
+    if (values := draws_needed(scenario) / scenario.replicates) > MAX_KEPT / 2:
+        raise InputError(
+            f"{scenario.name}: one replicate's samples would take {values * 8e-9:.1f} GB, which "
+            "is too much to keep for replay; lower the steps or the batch sizes"
         )
-        for name, each in plan.items()
-    ]
-    return sections, first
+
+
+def _replays(candidate: Candidate, seed: int, recipe: Recipe) -> bool:
+    """Would replay and averaging pass under this recipe?"""
+    try:
+        recipe = as_recipe(recipe, candidate.capabilities)
+        candidate = replace(candidate, fixed_length=recipe.steps is not None)
+        for scenario in Chooser(recipe, candidate.capabilities, replay=True).own().scenarios:
+            few = scenario.replace(replicates=min(_FEW, scenario.replicates))
+            if weigh(partial(gather, candidate, few, True, seed), LEVEL, [Replayed()]).failed:
+                return False
+    except (InputError, BrokenImplementation):
+        return False
+    return True

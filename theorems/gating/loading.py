@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -29,3 +30,9 @@ def load_implementation(target: str) -> Implementation:
         functions = [key for key, value in vars(module).items() if callable(value)]
         raise InputError(f"{path}: {unknown('function', name, functions)}")
     return cast(Implementation, found)
+
+
+def name_of(implementation: object) -> str:
+    while isinstance(implementation, partial):
+        implementation = implementation.func
+    return str(getattr(implementation, "__name__", type(implementation).__name__))

@@ -3,10 +3,12 @@
 import operator
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from theorems.algorithm.recipe import Recipe
 from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
@@ -29,10 +31,16 @@ class Run:
 
     def __init__(self, scenario: Scenario, source: Callable[[int], Floats], rows: int) -> None:
         self.scenario = scenario
+        self.capabilities = Capabilities()  # `drive` sets those that the run is held to
         self.steps, self.replicates = scenario.steps, scenario.replicates
         self.start = np.tile(scenario.initial_point, (self.replicates, 1))
         self.drawn = 0
         self._source, self._most = source, rows
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """What this run must follow: the declared recipe, and the gate's choice of the rest."""
+        return Recipe(**{name: getattr(self.scenario, name) for name in Recipe.model_fields})
 
     def learning_rate(self, step: int) -> float:
         """γ_i, for any i ≥ 1."""
@@ -81,8 +89,8 @@ def sample_allowance(scenario: Scenario) -> int:
 
 def drive(implementation: Implementation, run: Run, capabilities: Capabilities) -> Iterator[Output]:
     """Checked copies of what the implementation yields, one for each step that it must show."""
-    steps, shape = run.steps, run.start.shape
-    shown = [steps] if capabilities.last_step_only else range(1, steps + 1)
+    run.capabilities = capabilities
+    shown, shape = capabilities.shown_steps(run.steps), run.start.shape
     outputs = _guarded(lambda: implementation(run), "at the start")
     if not isinstance(outputs, Iterator | list):
         raise BrokenImplementation(
@@ -98,10 +106,9 @@ def drive(implementation: Implementation, run: Run, capabilities: Capabilities) 
             raise BrokenImplementation(f"at step {step} it changed whether it yields an average")
         with_average = len(parts) == 2
         arrays = [_checked(part, shape, step) for part in parts]
-        if capabilities.average_only:
-            yield None, arrays[-1]
-        else:
-            yield arrays[0], arrays[1] if with_average else None
+        names = capabilities.outputs
+        named = dict(zip(names, arrays[-len(names) :], strict=False))
+        yield named.get("iterates"), named.get("averages")
     if _guarded(lambda: next(stream, _END), "after the last step") is not _END:
         raise BrokenImplementation(f"too many steps: it yielded more than {len(shown)} times")
 

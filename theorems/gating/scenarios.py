@@ -5,7 +5,7 @@ from theorems.model.noises import StableNoise
 from theorems.model.scenario import Scenario
 
 # Stable noise makes every innovation an exact draw of a known law.
-_BASE = Scenario(noise=StableNoise(alpha=1.5, skew=0.5)).replace(
+AT_MINIMUM = Scenario(noise=StableNoise(alpha=1.5, skew=0.5)).replace(
     name="at-minimum",
     description="Starts at the minimizer, so only the noise moves the iterates.",
     steps=64,
@@ -16,23 +16,23 @@ _BASE = Scenario(noise=StableNoise(alpha=1.5, skew=0.5)).replace(
 )
 
 GATE_SCENARIOS = (
-    _BASE,
-    _BASE.replace(
+    AT_MINIMUM,
+    AT_MINIMUM.replace(
         name="far-start",
         description="The minimizer is 1,000 noise scales away, which magnifies a wrong drift.",
         replicates=1000,
         start=[0, 0],
         problem={"minimizer": [1000, -600]},
     ),
-    _BASE.replace(
+    AT_MINIMUM.replace(
         name="huge-noise",
-        description="Noise of scale 1e14 meets any clipping, in batches of 1 to 64.",
+        description="Noise so large that it meets any clipping.",
         steps=16,
         replicates=500,
         noise={"scale": 1e14},
         batch={"growth": 1.5},
     ),
-    _BASE.replace(
+    AT_MINIMUM.replace(
         name="long-and-tiny",
         description="Outlasts epochs and rate floors, with noise small enough to meet an epsilon.",
         steps=1100,
@@ -41,31 +41,37 @@ GATE_SCENARIOS = (
         learning_rate={"decay": 0.9, "initial": 0.3},
         batch={"initial": 2, "growth": 0},
     ),
-    _BASE.replace(
+    AT_MINIMUM.replace(
         name="large-batches",
-        description="Batches of 150 to 1,050, which implementations split, pad or cap.",
+        description="Batches so large that implementations split, pad or cap them.",
         steps=7,
         replicates=200,
         start=[1, -1],
         learning_rate={"decay": 0},
         batch={"initial": 150, "growth": 1},
     ),
-    _BASE.replace(
+    AT_MINIMUM.replace(
         name="curved",
         description="A nonlinear gradient.",
         steps=16,
         replicates=500,
-        start=[2, -2],
-        problem={"kind": "curved", "hessian": _BASE.problem.hessian, "curvature": 2},
+        start=[0, 0],  # where float32 shows the smallest moves
+        problem={
+            "kind": "curved",
+            "hessian": AT_MINIMUM.problem.hessian,
+            "minimizer": [-2, 2],
+            "curvature": 2,
+        },
     ),
-    _BASE.replace(
+    AT_MINIMUM.replace(
         name="regression",
         description="Each sample's gradient depends on the iterate.",
         steps=16,
         replicates=500,
-        problem={"kind": "regression", "hessian": _BASE.problem.hessian, "minimizer": [1, -1]},
+        start=[5, -4],
+        problem={"kind": "regression", "hessian": AT_MINIMUM.problem.hessian, "minimizer": [1, -1]},
     ),
-    _BASE.replace(
+    AT_MINIMUM.replace(
         name="spikes",
         description="Draws above 3 noise scales are raised to 1e12, to meet any outlier filter.",
         steps=32,
@@ -73,4 +79,12 @@ GATE_SCENARIOS = (
         noise=SpikedGaussian(scale=1e-6),
         batch={"initial": 4, "growth": 0},
     ),
+)
+
+FLAT = AT_MINIMUM.replace(
+    name="flat",
+    description="Far from the origin on a nearly flat loss, where weight decay shows the most.",
+    replicates=100,
+    start=[8192, -4096],
+    problem={"hessian": 1e-4 * AT_MINIMUM.problem.jacobian, "minimizer": [8192, -4096]},
 )
