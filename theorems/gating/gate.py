@@ -1,10 +1,8 @@
 """The gate: a verdict on someone's optimiser, with a diagnosis."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
-from theorems.algorithm.recipe import Recipe
 from theorems.arrays import Seed
 from theorems.blas import one_blas_thread
 from theorems.checks.theorem import LEVEL, scenario_result
@@ -85,7 +83,7 @@ def gate(
             traces,
             recipe=stated if declared(stated) else None,
             only_replay_failed=replay and failed == {Replayed.name},
-            passes=partial(_replays, candidate, seed),
+            passes=partial(passes_replay, implementation, seed, capabilities=limits),
         )
     elif not crash:
         require_late_steps(judgements)
@@ -143,12 +141,18 @@ def _require_gateable(scenario: Scenario) -> None:
         )
 
 
-def _replays(candidate: Candidate, seed: int, recipe: Recipe) -> bool:
-    """Would replay and averaging pass under this recipe?"""
+def passes_replay(
+    implementation: Implementation,
+    seed: int,
+    recipe: RecipeSource,
+    capabilities: Capabilities | None = None,
+) -> bool:
+    """A quick look at a recipe: replay and averaging alone, on a few replicates."""
+    limits = capabilities or Capabilities.of(implementation)
     try:
-        recipe = as_recipe(recipe, candidate.capabilities)
-        candidate = replace(candidate, fixed_length=recipe.steps is not None)
-        for scenario in Chooser(recipe, candidate.capabilities, replay=True).own().scenarios:
+        stated = as_recipe(recipe, limits)
+        candidate = Candidate(implementation, limits, fixed_length=stated.steps is not None)
+        for scenario in Chooser(stated, limits, replay=True).own().scenarios:
             few = scenario.replace(replicates=min(_FEW, scenario.replicates))
             if weigh(partial(gather, candidate, few, True, seed), LEVEL, [Replayed()]).failed:
                 return False
