@@ -56,7 +56,7 @@ def measure(library, seeds):
             if library == "torch" and name not in NOT_NUMBERS and len(sizes[name]) < ON_THE_LADDER:
                 sizes[name].append(smallest(library, recipe, name, seed))
     median, most = np.quantile(seconds[1:], [0.5, 1])  # the first one imports the library
-    print(f"\n{library}: {passed} of {len(seeds)} passed, in {median:.2f} s of CPU ({most:.2f} at most)")
+    print(f"\n{library}: {passed} of {len(seeds)} passed; CPU {median:.2f} s, {most:.2f} at most")
     header("setting", "changed", "caught", "smallest caught: median", "in every recipe")
     for name in sorted(tried):
         ladder = sorted(sizes[name]) or [""]

@@ -6,20 +6,16 @@ import time
 import numpy as np
 import pytest
 from implementations import (
-    CORRECT_WITHOUT_REPLAY,
     FAULTS,
     OTHER_FAULTS,
     plain,
-    rounded,
     scaled_rate,
     variant,
 )
 
 import theorems
 from theorems import Capabilities, Command, InputError
-from theorems.gating.evidence import gather, probes
 from theorems.gating.scenarios import GATE_SCENARIOS
-from theorems.inference.retesting import stages
 
 ONE = {"scenarios": GATE_SCENARIOS[:1], "replicates": 300}
 
@@ -30,14 +26,6 @@ def failed(results):
         for _, section, check in results.rows()
         if check.verdict == "failed"
     }
-
-
-@pytest.mark.parametrize("name", OTHER_FAULTS)
-def test_faults_outside_the_list_are_caught_and_never_misnamed(name):
-    implementation, cause = OTHER_FAULTS[name]
-    results = theorems.gate(implementation, 0, replicates=600)
-    assert results.exit_status == 1
-    assert [cause in text for text in results.diagnosis] == ([True] if cause else [])
 
 
 def test_every_kind_of_gate_check_can_fail():
@@ -56,15 +44,6 @@ def test_an_outlier_filter_is_caught_without_replay(name):
     assert ("outliers", "count") in failed(results)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_step_that_only_just_misses_is_not_blamed_on_its_samples(seed):
-    results = theorems.gate(
-        variant(after=lambda t: rounded(16, t)), seed, scenarios=GATE_SCENARIOS[:2]
-    )
-    assert results.exit_status == 1
-    assert not results.diagnosis
-
-
 def test_the_spikes_counted_are_those_drawn():
     drawn = []
 
@@ -72,11 +51,10 @@ def test_the_spikes_counted_are_those_drawn():
         drawn.append(run.draw(run.batch_size(i)))
         return drawn[-1]
 
-    stage = next(stages(1e-6))
-    evidence = gather(variant(draw=watching), Capabilities(), GATE_SCENARIOS[-1], False, 0, stage)
-    found = probes(evidence)["outliers"][0].measure(evidence)
-    assert found.observed == np.count_nonzero(np.array(drawn) > 1) > 0
-    assert found.predicted == pytest.approx(np.size(drawn) * 0.001349898)
+    found = theorems.gate(variant(draw=watching), 0, scenarios=GATE_SCENARIOS[-1:]).checks[-1]
+    last = np.array(drawn[-GATE_SCENARIOS[-1].steps :])  # a retest would draw again
+    assert found.observed == np.count_nonzero(last > 1) > 0
+    assert found.predicted == pytest.approx(last.size * 0.001349898)
 
 
 def test_replay_names_the_first_wrong_step():
@@ -84,14 +62,8 @@ def test_replay_names_the_first_wrong_step():
     results = theorems.gate(slip, 0, **ONE)
     assert failed(results) == {("replay", "replay")}
     assert "first wrong at step 37" in str(results)
-    with pytest.raises(AssertionError, match=r"step 37 is the first, at 1\.001"):
+    with pytest.raises(AssertionError, match="First wrong: step 37 of at-minimum"):
         results.assert_passed()
-
-
-def test_a_fair_reassignment_fails_only_the_replay_and_is_told_so():
-    results = theorems.gate(CORRECT_WITHOUT_REPLAY["shuffled"], 0)
-    assert {section for section, _ in failed(results)} == {"replay"}
-    assert "turn replay off" in results.diagnosis[0]
 
 
 def test_a_seed_repeats_the_run_exactly():

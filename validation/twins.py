@@ -67,7 +67,15 @@ def settings_of(recipe):
 def changeable(recipe):
     """The names of the settings in use."""
     settings = settings_of(recipe)
-    names = ["momentum", "dampening", "nesterov", "weight_decay", "clip_value", "clip_norm", "decay"]
+    names = [
+        "momentum",
+        "dampening",
+        "nesterov",
+        "weight_decay",
+        "clip_value",
+        "clip_norm",
+        "decay",
+    ]
     names = ["learning_rate", "batch", "start", *(name for name in names if settings[name])]
     if settings["kind"] != "sgd":
         names += ["beta1", "beta2", "eps", *(["kind"] if settings["weight_decay"] else [])]

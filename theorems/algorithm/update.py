@@ -63,6 +63,12 @@ class Update(Pluggable):
         return self.step(theta, self.clip(gradient), state, rate, i)
 
     @property
+    def thresholds(self) -> dict[str, float]:
+        """The gradient sizes at which it changes what it does, by setting. The gate tries each."""
+        limits = {"clip_value": self.clip_value, "clip_norm": self.clip_norm}
+        return {name: limit for name, limit in limits.items() if limit}
+
+    @property
     def is_linear(self) -> bool:
         return self.linear and not (self.clip_value or self.clip_norm)
 

@@ -98,6 +98,10 @@ class Adam(Update):
         m, v = beta1 * state[0] + (1 - beta1) * g, beta2 * state[1] + (1 - beta2) * g**2
         return m / (1 - beta1**i) / (np.sqrt(v / (1 - beta2**i)) + self.epsilon(i)), (m, v)
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return {**super().thresholds, "eps": self.eps}
+
     def epsilon(self, i: int) -> float:
         """What is added to √v̂."""
         return self.eps

@@ -15,7 +15,9 @@ def gate(
     ] = None,
     recipe: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.toml", help="What it declares that it does. Default: plain SGD."),
+        typer.Option(
+            metavar="FILE.toml", help="What it declares that it does. Default: plain SGD."
+        ),
     ] = None,
     command: Annotated[str | None, typer.Option(help="Gate this program instead.")] = None,
     timeout: Annotated[float, typer.Option(help="Seconds allowed for each run of --command.")] = 60,

@@ -60,7 +60,9 @@ class Candidate:
             calls.append([])
             for length in lengths:
                 update = {"steps": length, "replicates": min(size, block.replicates - low)}
-                run = tape.run(scenario.model_copy(update=update), slice(low, low + size), allowance)
+                run = tape.run(
+                    scenario.model_copy(update=update), slice(low, low + size), allowance
+                )
                 calls[-1] += drive(self.implementation, run, self.capabilities)
         iterates, averages = (
             join([_stacked([output[k] for output in call]) for call in calls]) for k in range(2)

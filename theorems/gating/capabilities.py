@@ -119,7 +119,9 @@ class Capabilities(Settings):
         if not self.max_gradient:
             return scenario
         # Earlier spikes add to the gradient through the iterate.
-        reach = 100 * SPIKE if spike_chance(scenario) else _NEVER_REACHED ** (-1 / scenario.noise.alpha)
+        reach = (
+            100 * SPIKE if spike_chance(scenario) else _NEVER_REACHED ** (-1 / scenario.noise.alpha)
+        )
         problem = scenario.problem
         drift = (np.abs(problem.jacobian) @ np.abs(scenario.initial_error)).max()
         largest = max(reach * max(scenario.noise.scale, noise_size(scenario)), 100 * drift)

@@ -118,7 +118,9 @@ class Chooser:
         """The template with the recipe's settings, and with its own where the recipe has none."""
         recipe, steps = self.recipe, template.steps
         start = max(self.capabilities.average_from, recipe.average.start if recipe.average else 1)
-        needs_average = self._judges_average(template) or "iterates" not in self.capabilities.outputs
+        needs_average = (
+            self._judges_average(template) or "iterates" not in self.capabilities.outputs
+        )
         if recipe.update and recipe.update.clip_norm:
             template = resized(template, _NORM_DIMENSION)
             steps = steps if self.replay else min(steps, AT_MINIMUM.steps)
@@ -151,7 +153,7 @@ class Chooser:
             return self.capabilities.within_gradient(rescaled(scenario, factor, 1), keep_rates)
         size = scenario.noise.scale
         if threshold := update.thresholds.get(scenario.name):
-            batch = np.median(scenario.batch.at(np.arange(1, scenario.steps + 1)))
+            batch = float(np.median(scenario.batch.at(np.arange(1, scenario.steps + 1))))
             size *= threshold / (noise_size(scenario) * batch ** (1 / scenario.noise.alpha - 1))
         elif not update.is_linear:
             size = min(size, _LARGEST_SQUARED)

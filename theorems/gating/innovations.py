@@ -82,7 +82,9 @@ class Innovations:
         return {"sign": signs(self.values > middle), "size": signs(outer)}
 
 
-def _undo(scenario: Scenario, before: Floats, moves: Floats, drift: Floats) -> tuple[Floats, Floats]:
+def _undo(
+    scenario: Scenario, before: Floats, moves: Floats, drift: Floats
+) -> tuple[Floats, Floats]:
     """The mean gradients that made these moves, and their typical rounding at each step."""
     steps, d = np.arange(1.0, len(moves) + 1), scenario.dimension
     forms = scenario.update.linear_form(rates_of(scenario), steps)

@@ -111,10 +111,16 @@ def _require_no_runaway(recipe: Recipe, rates: Floats) -> None:
             )
 
 
+def _short(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_short, value))})"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def _settings(part: Settings) -> str:
     settings = part.model_dump(exclude_defaults=True)
     kind = settings.pop("kind", "")
-    return f"{kind}({', '.join(f'{key}={value}' for key, value in settings.items())})"
+    return f"{kind}({', '.join(f'{key}={_short(value)}' for key, value in settings.items())})"
 
 
 def _schedule(schedule: Schedule, steps: int) -> str:

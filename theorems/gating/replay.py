@@ -85,7 +85,8 @@ class Replay:
         steps, wrong = self.steps[rows], self.first_wrong
         typical = np.median(self._ratios[rows, :_DRAWN].max(axis=2), axis=1)
         return Figure(
-            title=f"Replay of the {self.what}" + (f", first wrong at step {wrong}" if wrong else ""),
+            title=f"Replay of the {self.what}"
+            + (f", first wrong at step {wrong}" if wrong else ""),
             caption=f"How far each {self.what} is from what {self.source} give, in units of what "
             "float32 rounding can explain. The check passes if every point is in the band.",
             x=Axis(label="step"),

@@ -108,7 +108,8 @@ class Shadow:
         norm = np.linalg.norm(gradient.mean, axis=-1, keepdims=True)
         norm_doubt = np.linalg.norm(doubt, axis=-1, keepdims=True) + rounding(gradient.terms, norm)
         factor, least = (
-            limit / np.maximum(each, limit) for each in (norm, norm + norm_doubt + _TORCH_NORM_GUARD)
+            limit / np.maximum(each, limit)
+            for each in (norm, norm + norm_doubt + _TORCH_NORM_GUARD)
         )
         most = limit / np.maximum(norm - norm_doubt, limit)
         change = np.maximum(most - factor, factor - least)
@@ -119,15 +120,15 @@ class Shadow:
     ) -> tuple[list[Floats], list[Floats]]:
         """The move and the new state, and the sum of what each input's doubt does to them."""
         rate, rate_doubt = self._rates[self._step], self._rate_doubts[self._step]
-        self._step += 1
+        step = self._step = self._step + 1
         copies = 1 + len(inputs) * self._patterns
         stacked = [
             self._nudged(value, doubt, k, copies) if _by_row(value) else value
             for k, (value, doubt) in enumerate(zip(inputs, doubts, strict=True))
         ]
         with np.errstate(all="ignore"):  # a nudge may take a square below zero
-            move, state = self._apply(*stacked[:2], tuple(stacked[2:]), rate, self._step)
-            faster = self._apply(*inputs[:2], tuple(inputs[2:]), rate + rate_doubt, self._step)
+            move, state = self._apply(stacked[0], stacked[1], tuple(stacked[2:]), rate, step)
+            faster = self._apply(inputs[0], inputs[1], tuple(inputs[2:]), rate + rate_doubt, step)
         values, spreads = [], []
         for part, other in zip((move, *state), (faster[0], *faster[1]), strict=True):
             value, spread = part, 0

@@ -59,7 +59,9 @@ class Trial:
     def errors(self, averaged: bool, step: int) -> Floats:
         values = self.averages if averaged else self.iterates
         assert values is not None
-        return np.asarray(values[np.searchsorted(self.trace.steps, step)] - self.scenario.problem.optimum)
+        return np.asarray(
+            values[np.searchsorted(self.trace.steps, step)] - self.scenario.problem.optimum
+        )
 
     def checkpoints(self, averaged: bool) -> list[int]:
         """Those at which the output was shown and is defined."""
@@ -70,7 +72,10 @@ class Trial:
     def blurred(self, averaged: bool) -> list[int]:
         """The checkpoints at which correct float32 code could fail a statistic."""
         scenario = self.scenario
-        centred, origin = scenario.problem.replace(minimizer=None), np.zeros((1, scenario.dimension))
+        centred, origin = (
+            scenario.problem.replace(minimizer=None),
+            np.zeros((1, scenario.dimension)),
+        )
         # Terms that cancel at the minimizer, as a logistic's do, leave their rounding behind.
         terms = centred.term_sizes(origin, np.zeros((1, 1, centred.sample_width))).max()
         if terms and EPSILON * terms > _UNSEEN_BIAS * noise_size(scenario):

@@ -36,7 +36,10 @@ def _explanations(moves: Moves, later: bool) -> Sequence[Callable[[Moves], str |
     return _MAY_SHOW_LATER if isinstance(moves.scenario.problem, AdditiveProblem) else ()
 
 
-def diagnose(traces: Sequence[Trace], average_from: int) -> list[str]:
+def diagnose(traces: Sequence[Trace], **options: object) -> list[str]:
+    if options.get("recipe") or not all(trace.scenario.update.is_plain for trace in traces):
+        return []
+    average_from = max(1, traces[0].scenario.average.start)
     paths = (moves for moves in map(Moves.of, traces) if moves and not moves.are_correct())
     causes = (
         explain(moves)

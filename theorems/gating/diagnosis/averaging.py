@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theorems.gating.diagnosis._old_replay import replay_average, rounding
 from theorems.gating.diagnosis.moves import exact_fit
-from theorems.gating.replay import replay_average, rounding
 from theorems.gating.trace import Trace
 from theorems.results import Verdict
 

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from theorems.arrays import Booleans, Floats
-from theorems.gating.replay import batches, rounding, step_tolerance
+from theorems.gating.diagnosis._old_replay import batches, rounding, step_tolerance
 from theorems.gating.trace import Trace
 
 _REPLICATES = 300  # plenty to pin down a few coefficients

@@ -49,7 +49,10 @@ def fairness(
     trials, among = np.broadcast_to(counts, sums.shape), looks or sums.size
     pvalues = binomial_pvalues((sums + trials) / 2, trials, 0.5)
     k = int(pvalues.argmin())
-    share, pvalue = float((1 + sums[k] / max(trials[k], 1)) / 2), min(1.0, float(pvalues[k]) * among)
+    share, pvalue = (
+        float((1 + sums[k] / max(trials[k], 1)) / 2),
+        min(1.0, float(pvalues[k]) * among),
+    )
     return Finding(quantity, 0.5, share, pvalue, where(k), figure=lambda p: figure(p / among))
 
 

@@ -35,7 +35,7 @@ class NoiseLaw(Evidence):
     def plan(self, first: Trial) -> Plan:
         if reason := "the noise has spikes" if spike_chance(first.scenario) else obstacle(first):
             shown = first.trace.shows_every_iterate  # otherwise the capabilities have said so
-            return Plan(omitted={"innovations and independence": reason} if shown else {})
+            return Plan(omitted={"independence and innovations": reason} if shown else {})
         probes = [
             Probe("KS", partial(_pooled, against_law.kolmogorov_smirnov)),
             Probe("AD", partial(_pooled, against_law.anderson_darling), quiet=True),

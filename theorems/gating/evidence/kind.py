@@ -36,4 +36,4 @@ class Evidence(ABC):
 def hidden_by_rounding(steps: Sequence[int]) -> str:
     if len(steps) == 1:
         return f"float32 rounding would hide step {steps[0]:,}"
-    return f"float32 rounding would hide {len(steps):,} of the steps from {steps[0]:,} to {steps[-1]:,}"
+    return f"float32 rounding would hide {len(steps):,} steps, from {steps[0]:,} to {steps[-1]:,}"

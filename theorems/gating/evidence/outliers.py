@@ -33,7 +33,9 @@ def _count(trial: Trial) -> Finding:
     def figure(miss: float) -> Figure:
         rows = np.unique(np.linspace(0, len(draws) - 1, _DRAWN).round().astype(int))
         counts = np.arange(2 * draws[-1] * chance + 100)  # well past any that is likely
-        allowed = [counts[binomial_pvalues(np.minimum(counts, n), n, chance) > miss] for n in draws[rows]]
+        allowed = [
+            counts[binomial_pvalues(np.minimum(counts, n), n, chance) > miss] for n in draws[rows]
+        ]
         limits, steps = np.array([each[[0, -1]] for each in allowed]).T, found.steps[rows]
         return Figure(
             title="Outliers that reached the iterates",
@@ -48,7 +50,5 @@ def _count(trial: Trial) -> Finding:
         )
 
     pvalue = float(binomial_pvalues(arrived[-1], draws[-1], chance))
-    detail = (
-        f"of {draws[-1]:,.0f} draws, those of {SPIKE:.0e} noise scales that moved the iterate in full"
-    )
+    detail = f"of {draws[-1]:,.0f} draws, those of {SPIKE:.0e} noise scales that arrived in full"
     return Finding("spikes", draws[-1] * chance, arrived[-1], pvalue, detail, figure=figure)
