@@ -1,5 +1,7 @@
 """What is left of a jump along u as time passes, as vectors v_t and their durations."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from theorems.arrays import Floats
@@ -15,12 +17,14 @@ _TURNS_RESOLVED, _MOST_REFINEMENT = 10, 50  # radians for each relaxation time, 
 
 def continuous_flow(model: Linearisation, kappa: float, u: Direction) -> tuple[Floats, Floats]:
     """v_t = exp(−(A − κI)ᵀt)·u."""
-    rates = model.modes.eigenvalues - kappa
+    # Shifted first, since the modes are accurate only beside the slowest rate of their own matrix.
+    modes = (replace(model, A=model.A - kappa * np.eye(len(u))) if kappa else model).modes
+    rates = modes.eigenvalues
     turns = np.abs(rates.imag / rates.real).max()
     spacing = _SPACING / np.clip(turns / _TURNS_RESOLVED, 1, _MOST_REFINEMENT)
     first, last = _JUST_BEGUN / np.abs(rates).max(), _DIED_AWAY / (model.mu - kappa)
     t = np.exp(np.arange(np.log(first), np.log(last), spacing))
-    return model.modes.transposed(np.exp(-np.outer(t, rates)), np.array(u)), t * spacing
+    return modes.transposed(np.exp(-np.outer(t, rates)), np.array(u)), t * spacing
 
 
 def discrete_flow(scenario: Scenario, u: Direction) -> tuple[Floats, Floats]:
