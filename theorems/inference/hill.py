@@ -1,6 +1,7 @@
 """Hill's estimator of the tail index, with a threshold chosen from the data."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
@@ -9,14 +10,19 @@ from scipy import special
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
+from theorems.inference.spacings import Approach, spacings, spread_ties
 from theorems.stable.samples import as_sample
 
+NO_POWER_TAIL = 25  # an index at which a tenfold value is rarer than one in 10^25
 _FEWEST = 50
 _CLEAR_TREND = 3.0  # standard errors
 # Where a bias that grows like k reaches _CLEAR_TREND, the mean squared error is least at this
 # fraction of that k, and the bias there is 0.7 standard errors.
 _BACK_OFF = 0.27
 _BIAS = 0.7
+_HINT_OF_SHIFT, _CLEAR_SHIFT = 1.96, 4.0  # standard errors
+_PARETO_WANDER = 1.2  # the summed spacings of a shifted Pareto sample stay within it 99% of the time
+_ONE_SIDED_95 = 1.645
 
 
 class NoTail(InputError):
@@ -25,39 +31,42 @@ class NoTail(InputError):
 
 @dataclass(frozen=True)
 class TailIndex:
-    """Hill's estimate from the k largest of |x|, with a 95% interval."""
+    """Hill's estimate from the k largest of |x − centre|, with a 95% interval.
+
+    Those values run from `threshold` to `largest`. The interval's upper limit can be infinite.
+    """
 
     alpha: float
     k: int
     interval: tuple[float, float]
     threshold: float
+    largest: float
+    centre: float = 0.0
 
 
 def tail_index(x: ArrayLike, k: int | None = None) -> TailIndex:
-    """Hill's estimator on |x|, with the (k+1)-th largest value as the threshold.
+    """Hill's estimator, with the (k+1)-th largest magnitude as the threshold.
 
-    Without `k`, the threshold is set by the trend in the scaled log-spacings (after Guillou and
-    Hall), and the interval is widened for the bias that remains. With `k`, the interval is exact
-    for a Pareto tail and ignores bias.
+    With `k`, it is the plain estimator on |x|, and the interval is exact for a Pareto tail.
+
+    Without `k`, an offset is subtracted, ties are spread, and the threshold is set by the trend in
+    the scaled log-spacings (after Guillou and Hall). Unless the whole sample is Pareto, the
+    interval also takes in the index that the spacings are heading for as the values grow.
     """
     if k is not None and not isinstance(k, Integral):
         raise InputError(f"k counts the largest values, so it must be an integer, not {k!r}")
-    ordered = descending_magnitudes(as_sample(x, at_least=3))
-    if ordered.size < 3 or ordered[0] < 1.5 * np.median(ordered):
+    values = as_sample(x, at_least=3)
+    ordered = descending_magnitudes(values)
+    narrow = ordered.size < 3 or ordered[0] < 1.5 * ordered[ordered.size // 2]
+    if k is None and ordered.size >= _FEWEST:
+        index = _automatic(values, spread_ties(ordered))
+        if not narrow or index.alpha < NO_POWER_TAIL:
+            return replace(index, largest=float(np.abs(values - index.centre).max()))
+    if narrow:
         raise NoTail("the data have no tail: the largest |x| is under 1.5 times the median")
-    chosen, bias = k, 0.0
-    if chosen is None:
-        if ordered.size < _FEWEST:
-            raise InputError(f"{ordered.size} non-zero values are too few: {_FEWEST} are needed")
-        chosen = _choose_k(ordered)
-        bias = _BIAS if chosen < ordered.size - 1 else 0.0
-    if not 2 <= chosen < ordered.size:
-        raise InputError(f"k must lie between 2 and {ordered.size - 1}, not {chosen}")
-    if ordered[0] == ordered[chosen]:
-        raise NoTail(f"the data have no tail: the {chosen + 1} largest |x| are equal")
-    alpha = float(hill_estimates(ordered[: chosen + 1])[-1])
-    low, high = hill_interval(alpha, chosen, bias)
-    return TailIndex(alpha, int(chosen), (float(low), float(high)), float(ordered[chosen]))
+    if k is None:
+        raise InputError(f"{ordered.size} non-zero values are too few: {_FEWEST} are needed")
+    return hill_at(ordered, k)
 
 
 def descending_magnitudes(x: Floats) -> Floats:
@@ -67,7 +76,7 @@ def descending_magnitudes(x: Floats) -> Floats:
 def hill_estimates(ordered: Floats) -> Floats:
     """The estimates for k = 1, 2, …, from magnitudes in descending order."""
     with np.errstate(divide="ignore"):
-        return np.asarray(np.arange(1.0, ordered.size) / np.cumsum(_spacings(ordered)))
+        return np.asarray(np.arange(1.0, ordered.size) / np.cumsum(spacings(ordered)))
 
 
 def hill_interval(alpha: ArrayLike, k: ArrayLike, bias: float = 0.0) -> Floats:
@@ -77,16 +86,93 @@ def hill_interval(alpha: ArrayLike, k: ArrayLike, bias: float = 0.0) -> Floats:
     return np.array([special.gammaincinv(k, level) * np.divide(alpha, k) for level in levels])
 
 
-def _spacings(ordered: Floats) -> Floats:
-    """Under a Pareto tail these are independent exponentials of mean 1/α."""
-    return np.asarray(np.arange(1.0, ordered.size) * -np.diff(np.log(ordered)))
+def hill_at(ordered: Floats, k: int, bias: float = 0.0) -> TailIndex:
+    """The plain estimate, from magnitudes in descending order."""
+    if not 2 <= k < ordered.size:
+        raise InputError(f"k must lie between 2 and {ordered.size - 1}, not {k}")
+    alpha = float(hill_estimates(ordered[: k + 1])[-1])
+    if not 0 < alpha < math.inf:
+        raise NoTail(f"the data have no tail: the {k + 1} largest |x| are equal")
+    low, high = hill_interval(alpha, k, bias).tolist()
+    return TailIndex(alpha, int(k), (low, high), float(ordered[k]), float(ordered[0]))
+
+
+def _automatic(values: Floats, ordered: Floats) -> TailIndex:
+    everything, k = ordered.size - 1, _choose_k(ordered)
+    shift = abs(Approach.fit(ordered, everything, power=1).evidence)
+    if k == everything and shift < _HINT_OF_SHIFT and not _coarse(values):
+        return hill_at(ordered, k)
+    centre = 0.0
+    if shift > _CLEAR_SHIFT:
+        origin = _pareto_origin(values)
+        centre = offset(values) if origin is None else origin
+    if centre:
+        values = values - centre
+        ordered = spread_ties(descending_magnitudes(values))
+        if ordered.size < _FEWEST:
+            raise NoTail(f"the data have no tail: only {ordered.size} differ from the median")
+        # The origin was fitted to the body, so the body is no evidence of a Pareto law.
+        k = min(_choose_k(ordered), ordered.size // 4)
+    index = hill_at(ordered, k, _BIAS)
+    low, high = _heading_for(values, ordered, k)
+    interval = min(low, index.interval[0]), max(high, index.interval[1])
+    return replace(index, interval=interval, centre=centre)
+
+
+def _pareto_origin(values: Floats) -> float | None:
+    """The point from which the whole sample is Pareto, if there is one."""
+    ordered = np.sort(values)[::-1]
+    origin = ordered[-1] - (ordered[ordered.size // 4] - ordered[-1])
+    for _ in range(2):  # the fit is the more accurate the nearer it starts
+        if not origin < ordered[-1]:
+            return None
+        fit = Approach.fit(ordered - origin, ordered.size - 1, power=1)
+        if fit.limit < _CLEAR_SHIFT * fit.error:
+            return None
+        origin -= fit.excess / fit.limit * (ordered[-1] - origin)
+    if not origin < ordered[-1]:
+        return None
+    scaled = spacings(ordered - origin)
+    wander = np.abs(np.cumsum(scaled / scaled.mean() - 1)).max() / math.sqrt(scaled.size)
+    return float(origin) if wander < _PARETO_WANDER else None
+
+
+def _coarse(values: Floats) -> bool:
+    """Could rounding down have shifted the smallest values by enough to bias the estimate?"""
+    sizes, counts = np.unique(np.abs(values[values != 0]), return_counts=True)
+    tied = sizes.size > 1 and counts[:2].sum() > 2
+    return bool(tied and sizes[1] / sizes[0] - 1 > 1 / math.sqrt(values.size))
+
+
+def offset(values: Floats) -> float:
+    """The median, if it is far enough from zero to distort ratios of the values."""
+    low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
+    # Values of one sign have a natural origin at zero, so it takes more to move it.
+    ranges = 0.5 if values.min() < 0 < values.max() else 3
+    return float(median) if abs(median) > ranges * (high - low) else 0.0
+
+
+def _heading_for(values: Floats, ordered: Floats, k: int) -> tuple[float, float]:
+    """Limits for the index at infinite size, which Hill's estimate only approaches."""
+    # A slope as well as a level takes more values than Hill's estimate does.
+    k = max(k, min(4 * math.isqrt(ordered.size), ordered.size // 4))
+    heaviest = lightest = Approach.fit(ordered, k, power=1)
+    # Between two tails of like weight a shift cancels, and what is left fades twice as fast.
+    if abs(np.sign(values[np.abs(values) >= ordered[k]]).mean()) < 1 / 3:
+        lightest = Approach.fit(ordered, k, power=2)
+    inverses = (
+        heaviest.limit + _ONE_SIDED_95 * heaviest.error,
+        lightest.limit - _ONE_SIDED_95 * lightest.error,
+    )
+    low, high = (1 / inverse if inverse > 0 else math.inf for inverse in inverses)
+    return low, high
 
 
 def _choose_k(ordered: Floats) -> int:
-    spacings = _spacings(ordered)
+    scaled = spacings(ordered)
     k = np.arange(1.0, ordered.size)
-    totals = np.maximum(np.cumsum(spacings), 1e-300)
-    trend = np.sqrt(3 / k) * (k + 1 - 2 * np.cumsum(k * spacings) / totals)
+    totals = np.maximum(np.cumsum(scaled), 1e-300)
+    trend = np.sqrt(3 / k) * (k + 1 - 2 * np.cumsum(k * scaled) / totals)
     biased = np.abs(trend) > _CLEAR_TREND
     # A trend counts once it lasts until k has doubled, or to the end of the data.
     index = np.arange(k.size)

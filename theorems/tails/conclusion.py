@@ -1,115 +1,177 @@
 """One plain conclusion. No single estimator is trusted, since each misleads on some law."""
 
 import math
+from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from theorems.arrays import Floats
 from theorems.inference.hill import TailIndex, descending_magnitudes, hill_estimates, hill_interval
 from theorems.inference.hill_law import HillLaw
-from theorems.stable.fit import StableFit
+from theorems.inference.spacings import spread_ties
+from theorems.stable.fit import SMALLEST_ALPHA, StableFit
+from theorems.tails import far_tail
 from theorems.tails.bootstrap import Bootstrap
+from theorems.tails.independence import FEWEST_FOR_A_CONCLUSION
 
-FEWEST_FOR_A_CONCLUSION = 500
+_TWENTY_TIMES_AS_LIKELY = 3.0  # in log-likelihood
+_RARE_LEAD = 1.5  # that of a stable law over a Student one, in 1 Gaussian sample of 100
+_NEARLY_CAUCHY = 1.15
+_NEARLY_GAUSSIAN = 1.95  # above this α, the fit's tail rests on a handful of values
 
 
 class Conclusion(StrEnum):
     STABLE = "stable"
-    HEAVY = "heavy-tailed, not stable"
+    NOT_STABLE = "heavy-tailed, not stable"
+    HEAVY = "heavy-tailed"
     FINITE_VARIANCE = "finite variance"
     NO_MEAN = "too heavy"
     CANNOT_TELL = "cannot tell"
 
+    @property
+    def infinite_variance(self) -> bool:
+        return self not in (Conclusion.FINITE_VARIANCE, Conclusion.CANNOT_TELL)
 
-_APPLY = "The theorems apply, if the values are independent draws of gradient noise."
+
+Answer = tuple[Conclusion, str]
+_APPLY = "The theorems apply, if the values are gradient noise."
 _CLASSICAL = "The classical Gaussian limits apply, not the heavy-tailed ones."
 
 
-def conclude(
-    x: Floats,
-    hill: TailIndex | None,
-    tested: Floats,
-    stable: StableFit | None,
-    tests: Bootstrap | None,
-) -> tuple[Conclusion, str]:
-    """`stable` is the fit to `tested`, a sample of x, and `tests` are of that fit."""
+@dataclass(frozen=True, eq=False)
+class StableEvidence:
+    """`tests` are of `fit`, the stable law that was fitted to `sample`."""
+
+    sample: Floats
+    fit: StableFit
+    tests: Bootstrap
+
+    def lead_over_student(self, least_index: float) -> float:
+        """In log-likelihood, over the best Student law, which is the stable law's nearest rival."""
+        from scipy import optimize
+
+        low, centre, high = np.quantile(self.sample, [0.25, 0.5, 0.75])
+        z = (self.sample - centre) / (high - low)
+
+        def loss(point: Floats) -> float:
+            freedom, log_scale, loc = 1 / point[0], point[1], point[2]
+            spread = np.log1p(((z - loc) / math.exp(log_scale)) ** 2 / freedom).mean()
+            constant = special.betaln(0.5, freedom / 2) + math.log(freedom) / 2
+            return float(constant + log_scale + (freedom + 1) / 2 * spread)
+
+        bounds = [(1e-3, 1 / least_index), (-20, 20), (None, None)]
+        best = optimize.minimize(loss, [0.3, -0.5, 0], bounds=bounds)
+        return float(self.fit.log_likelihood + z.size * (best.fun + math.log(high - low)))
+
+
+def conclude(x: Floats, index: TailIndex | None, stable: StableEvidence | None) -> Answer:
+    """For independent values x, less any offset. `index` is None if they have no tail."""
     if x.size < FEWEST_FOR_A_CONCLUSION:
         return Conclusion.CANNOT_TELL, f"It takes at least {FEWEST_FOR_A_CONCLUSION} values."
-    if hill is None:
-        return Conclusion.FINITE_VARIANCE, f"The values have no tail at all. {_CLASSICAL}"
     ordered = descending_magnitudes(x)
-    k = max(2, math.isqrt(ordered.size))
-    far = float(hill_estimates(ordered[: k + 1])[-1])
-    far_low = hill_interval(far, k)[0]
-
-    fits = tests is not None and tests.fits
-    if stable and fits and 1.02 < stable.law.alpha < 2 - 3 * stable.standard_errors["alpha"]:
-        tail_agrees = HillLaw(stable.law, ordered[k], k).pvalue(far) > 1e-3
-        if tail_agrees and stable.log_likelihood > _best_student(tested, 2) + 3:
-            # Near Cauchy the two families are too close for the bootstrap to part them.
-            if stable.log_likelihood < _best_student(tested, 1):
-                return Conclusion.CANNOT_TELL, (
-                    "The variance is infinite, but a Student law fits better than a stable one, "
-                    f"so it may not be stable. {_APPLY}"
-                )
-            return Conclusion.STABLE, (
-                f"A stable law with α = {stable.law.alpha:.2f} fits, "
-                f"so the variance is infinite. {_APPLY}"
-            )
-        if stable.law.alpha < 1.97:
-            return Conclusion.CANNOT_TELL, (
-                "A stable law fits, but so might one of finite variance; "
-                "more values would settle it."
-            )
-
-    low, high = hill.interval
-    # On stable data near α = 2, Hill reads high unless k is small.
-    if low > 2 and far_low > 2:
-        return Conclusion.FINITE_VARIANCE, f"The tail falls faster than x^−2. {_CLASSICAL}"
+    if ordered.size and (seen := far_tail.clipped(ordered)):
+        return Conclusion.CANNOT_TELL, seen
+    if index is None:
+        return _unless_outliers(
+            x, f"The values have no tail: none exceeds {np.abs(x).max():.3g} in size."
+        )
+    if stable and stable.tests.fits and (answer := _from_stable_fit(ordered, index, stable)):
+        return answer
+    low, high = index.interval
+    if low > 2:
+        return _light(x, ordered, index)
+    if seen := far_tail.stops_short(ordered):
+        return Conclusion.CANNOT_TELL, seen
     if high >= 2:
-        return Conclusion.CANNOT_TELL, "The tail index may lie on either side of 2."
-    if _bends_like_a_lognormal(ordered):
         return Conclusion.CANNOT_TELL, (
-            "The tail is long, but it steepens as a lognormal's does, so it may not be a power law."
+            f"{describe(index)} That interval holds 2, so the variance may or may not be finite."
         )
-    if high < 1:
-        return Conclusion.NO_MEAN, (
-            f"The tail index is near {hill.alpha:.2f}, so there is no mean, "
-            "and the theorems do not apply."
-        )
-    if low <= 1:
-        return Conclusion.CANNOT_TELL, "The variance is infinite, but the mean may be too."
-    if tests and not tests.far_beyond:
-        return Conclusion.CANNOT_TELL, (
-            f"The tail looks like a power law of index near {hill.alpha:.2f}, "
-            "but the law may or may not be stable."
-        )
-    return Conclusion.HEAVY, (
-        f"The tail is a power law of index near {hill.alpha:.2f}, "
-        f"so the variance is infinite. {_APPLY}"
+    if seen := far_tail.bends(ordered):
+        return Conclusion.CANNOT_TELL, f"{describe(index)} {seen}"
+    return _heavy(index, stable)
+
+
+def describe(index: TailIndex) -> str:
+    low, high = index.interval
+    return (
+        f"From size {index.threshold:.3g} to {index.largest:.3g}, the largest seen, the tail falls "
+        f"with index {index.alpha:.2f} [{low:.2f}, {high:.2f}]."
     )
 
 
-def _bends_like_a_lognormal(ordered: Floats) -> bool:
-    """Log-excesses of a power law are exponential, with coefficient of variation 1 ± 1/√k."""
-    k = min(ordered.size // 10, 3000)
-    excesses = np.log(ordered[:k] / ordered[k])
-    return bool(excesses.std() < excesses.mean() * (1 - 2.5 / math.sqrt(max(k, 1))))
+def _far_estimate(ordered: Floats) -> tuple[int, float]:
+    """Hill's at k = √n: on stable data near α = 2, it reads high unless k is small."""
+    k = max(2, math.isqrt(ordered.size))
+    return k, float(hill_estimates(spread_ties(ordered)[: k + 1])[-1])
 
 
-def _best_student(x: Floats, least_index: float) -> float:
-    """The largest log-likelihood of a Student law, the stable law's nearest rival."""
-    low, centre, high = np.quantile(x, [0.25, 0.5, 0.75])
-    z = (x - centre) / (high - low)
+def _from_stable_fit(ordered: Floats, index: TailIndex, stable: StableEvidence) -> Answer | None:
+    law, error = stable.fit.law, stable.fit.standard_errors["alpha"]
+    if law.alpha > _NEARLY_GAUSSIAN:
+        if law.alpha == 2 or stable.lead_over_student(2) < _RARE_LEAD:
+            return None
+        return Conclusion.CANNOT_TELL, (
+            f"The values are nearly Gaussian, but a few, up to size {ordered[0]:.3g}, are too "
+            "large for that or for a Student law. They may begin a heavy tail; more values would "
+            "settle it."
+        )
+    if not SMALLEST_ALPHA < law.alpha < 2 - 3 * error:
+        return None
+    k, far = _far_estimate(ordered)
+    fits = (
+        f"A stable law with α = {law.alpha:.2f} [{law.alpha - 1.96 * error:.2f}, "
+        f"{law.alpha + 1.96 * error:.2f}] fits up to size {ordered[0]:.3g}, the largest seen"
+    )
+    if HillLaw(law, ordered[k], k).pvalue(far) < 1e-3 or far_tail.stops_short(ordered):
+        return None
+    if stable.lead_over_student(2) < _TWENTY_TIMES_AS_LIKELY:
+        if index.interval[1] < 2:
+            return None
+        return Conclusion.CANNOT_TELL, (
+            f"{fits}, but so might one of finite variance; more values would settle it."
+        )
+    infinite = f"{fits}. If the tail goes on so, the variance is infinite. {_APPLY}"
+    # Near Cauchy the two families are too close for the bootstrap to part them.
+    lead = stable.lead_over_student(1)
+    if lead < -_TWENTY_TIMES_AS_LIKELY:
+        return None
+    if lead < (_TWENTY_TIMES_AS_LIKELY if law.alpha < _NEARLY_CAUCHY else 0):
+        return Conclusion.HEAVY, f"{infinite} A Student law fits as well, so it may not be stable."
+    return Conclusion.STABLE, infinite
 
-    def loss(point: Floats) -> float:
-        freedom, log_scale, loc = 1 / point[0], point[1], point[2]
-        spread = np.log1p(((z - loc) / math.exp(log_scale)) ** 2 / freedom).mean()
-        constant = special.betaln(0.5, freedom / 2) + math.log(freedom) / 2
-        return float(constant + log_scale + (freedom + 1) / 2 * spread)
 
-    bounds = [(1e-3, 1 / least_index), (-20, 20), (None, None)]
-    best = optimize.minimize(loss, [0.3, -0.5, 0], bounds=bounds)
-    return float(-x.size * (best.fun + math.log(high - low)))
+def _light(x: Floats, ordered: Floats, index: TailIndex) -> Answer:
+    k, far = _far_estimate(ordered)
+    low, high = hill_interval(far, k).tolist()
+    if low <= 2:
+        return Conclusion.CANNOT_TELL, (
+            f"{describe(index)} But the {k} largest values, from size {ordered[k]:.3g} on, give "
+            f"{far:.2f} [{low:.2f}, {high:.2f}], so the variance may or may not be finite."
+        )
+    return _unless_outliers(x, f"{describe(index)} That is faster than x^−2.")
+
+
+def _unless_outliers(x: Floats, finding: str) -> Answer:
+    if seen := far_tail.outliers(descending_magnitudes(x - np.median(x))):
+        return Conclusion.CANNOT_TELL, seen
+    return Conclusion.FINITE_VARIANCE, f"{finding} {_CLASSICAL}"
+
+
+def _heavy(index: TailIndex, stable: StableEvidence | None) -> Answer:
+    low, high = index.interval
+    so = f"{describe(index)} If it goes on so,"
+    if high < 1:
+        return Conclusion.NO_MEAN, f"{so} there is no mean, and the theorems do not apply."
+    if low <= 1:
+        return Conclusion.HEAVY, (
+            f"{so} the variance is infinite. The theorems also need a mean, which is in doubt, "
+            "since that interval holds 1."
+        )
+    infinite = f"{so} the variance is infinite. {_APPLY}"
+    if stable is None:
+        return Conclusion.HEAVY, infinite
+    if stable.tests.far_beyond or stable.lead_over_student(1) < -_TWENTY_TIMES_AS_LIKELY:
+        return Conclusion.NOT_STABLE, infinite
+    return Conclusion.HEAVY, f"{infinite} The law may or may not be stable."

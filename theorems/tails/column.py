@@ -1,0 +1,220 @@
+"""The order, the tail index, the stable fit and the conclusion, for one column of data."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from theorems.arrays import Floats
+from theorems.checks import figures
+from theorems.checks.description import fit_estimates
+from theorems.errors import InputError
+from theorems.inference.hill import NO_POWER_TAIL, NoTail, TailIndex, offset, tail_index
+from theorems.provenance import versions
+from theorems.results import Estimate, Figure, Results, ScenarioResult, Section
+from theorems.stable.fit import StableFit, fit_stable
+from theorems.tails.bootstrap import Bootstrap, bootstrap
+from theorems.tails.conclusion import Conclusion, StableEvidence, conclude
+from theorems.tails.figures import order_plots
+from theorems.tails.independence import Order, examine_order
+from theorems.tails.norms import above_floor, look_like_norms
+
+MOST_TESTED = 10_000
+MOST_FITTED = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class TailAnalysis:
+    """`values` are what was analysed, less `centre`: the independent part, if `order` found one.
+
+    `index` is the automatic tail index, on which the conclusion rests. `hill` is the estimate at
+    the caller's k, or else the same. They, `fit` and `tests` are None if there are none.
+    """
+
+    values: Floats
+    centre: float
+    order: Order
+    index: TailIndex | None
+    hill: TailIndex | None
+    fit: StableFit | None
+    tests: Bootstrap | None
+    conclusion: Conclusion
+    finding: str
+    seed: int
+
+    @property
+    def reason(self) -> str:
+        return f"{self.order.description} {self.finding}".strip()
+
+    def as_dict(self) -> dict[str, Any]:
+        fit = None
+        if self.fit:
+            errors = {k: v if np.isfinite(v) else None for k, v in self.fit.standard_errors.items()}
+            fit = {**asdict(self.fit.law), "standard_errors": errors, "at_edge": self.fit.at_edge}
+        return {
+            "n": self.order.series.size,
+            "order": self.order.as_dict(),
+            "centre": self.centre,
+            "index": _index_as_dict(self.index),
+            "hill": _index_as_dict(self.hill),
+            "stable_fit": fit,
+            "bootstrap": self.tests and asdict(self.tests),
+            "conclusion": self.conclusion,
+            "reason": self.reason,
+            "seed": self.seed,
+        }
+
+    def results(
+        self, name: str = "data", command: str = "", note: str = "", plots: bool = True
+    ) -> Results:
+        """The record that the report is drawn from."""
+        section = Section(
+            name="tail",
+            title="Tail",
+            estimates=self.estimates(),
+            figures=self.figures() if plots else [],
+        )
+        description = "; ".join(filter(None, [self.description(), note]))
+        return Results(
+            kind="tail",
+            seed=self.seed,
+            command=command or f"theorems.analyse_tail(x, rng={self.seed})",
+            versions=versions(),
+            conclusion=self.headline(),
+            scenarios=[ScenarioResult(name=name, description=description, sections=[section])],
+        )
+
+    def __str__(self) -> str:
+        return str(self.results(plots=False))
+
+    def headline(self) -> str:
+        """What can be told comes first."""
+        parts = [f"Conclusion: {self.conclusion}.", self.finding]
+        if self.conclusion is Conclusion.CANNOT_TELL:
+            parts.reverse()
+        return " ".join(filter(None, [self.order.description, *parts]))
+
+    def description(self) -> str:
+        moved = f"; sizes are distances from {self.centre:.6g}" if self.centre else ""
+        return f"{self.order.series.size:,} values{moved}"
+
+    def figures(self) -> list[Figure]:
+        plots = []
+        if self.order.part:
+            if hill := self.hill:
+                plots.append(figures.hill_plot(self.values, hill.alpha, f"at k = {hill.k}"))
+            laws: dict[str, Any] = {"stable fit": self.fit.law} if self.fit else {}
+            plots.append(figures.tail_plot(self.values, laws))
+            if self.fit:
+                plots.append(figures.quantile_plot(self.values, self.fit.law, "stable fit"))
+        order = order_plots(self.order)
+        return order + plots if self.order.departures else plots + order
+
+    def estimates(self) -> list[Estimate]:
+        estimates = []
+        if index := self.index:
+            note = f"Hill's, at k = {index.k:,}"
+            if self.conclusion is Conclusion.STABLE:
+                note += "; it reads high on stable data, so the conclusion rests on the fit"
+            estimates.append(
+                Estimate(
+                    name="tail index", observed=index.alpha, interval=index.interval, note=note
+                )
+            )
+        if self.hill and self.hill is not self.index:
+            estimates.append(
+                Estimate(
+                    name=f"Hill estimate at your k = {self.hill.k:,}",
+                    observed=self.hill.alpha,
+                    interval=self.hill.interval,
+                    note=f"from size {self.hill.threshold:.3g} on. The index changes with k, by "
+                    "chance and by bias, so the conclusion uses the k that the data choose",
+                )
+            )
+        if self.fit and self.tests:
+            estimates += fit_estimates(self.fit, {}) if self.tests.fits else []
+            estimates += self._pvalues(self.fit, self.tests)
+        return estimates
+
+    def _pvalues(self, fit: StableFit, tests: Bootstrap) -> list[Estimate]:
+        estimates = []
+        for name, test in (("KS", tests.ks), ("Anderson–Darling", tests.ad)):
+            hits = round(test.pvalue * (tests.draws + 1) - 1)
+            misses = tests.draws - hits
+            low = special.betaincinv(hits, misses + 1, 0.025) if hits else 0  # Clopper and Pearson
+            high = special.betaincinv(hits + 1, misses, 0.975) if misses else 1
+            estimates.append(
+                Estimate(
+                    name=f"{name} p-value",
+                    observed=test.pvalue,
+                    interval=(low, high),
+                    note=f"statistic {test.statistic:.3g} against the best stable law, which "
+                    f"{'fits' if tests.fits else 'is rejected'}; {tests.draws} bootstrap draws of "
+                    f"{min(self.values.size, MOST_TESTED):,} values",
+                )
+            )
+        return estimates
+
+
+def _index_as_dict(index: TailIndex | None) -> dict[str, Any] | None:
+    # JSON has no infinity, so the largest float stands for it.
+    return index and asdict(index) | {"interval": np.nan_to_num(index.interval).tolist()}
+
+
+def automatic_index(values: Floats) -> TailIndex | None:
+    with suppress(NoTail):
+        index = tail_index(values)
+        return index if index.alpha < NO_POWER_TAIL else None
+    return None
+
+
+def at_most(values: Floats, size: int, rng: np.random.Generator) -> Floats:
+    return values if values.size <= size else rng.choice(values, size, replace=False)
+
+
+def stable_evidence(values: Floats, rng: np.random.Generator) -> StableEvidence | None:
+    """None if most of the values are equal, so that no stable law can be fitted."""
+    sample = at_most(values, MOST_TESTED, rng)
+    with suppress(InputError):
+        fit = fit_stable(sample)
+        return StableEvidence(sample, fit, bootstrap(sample, fit, rng))
+    return None
+
+
+def _doubt_about_norms(x: Floats) -> str:
+    index = automatic_index(above_floor(x)) if look_like_norms(x) else None
+    if index is None or index.interval[1] < 2:
+        return ""
+    return (
+        f"Up to {x.max():.3g}, the distances from the median have a heavy tail. But norms of many "
+        "coordinates show that even when the variance is finite, and if these are such norms, "
+        f"their index is {index.alpha:.2f} [{index.interval[0]:.2f}, {index.interval[1]:.2f}]. "
+        "Supply the gradients themselves, one row for each sample."
+    )
+
+
+def analyse_column(x: Floats, k: int | None, seed: int) -> TailAnalysis:
+    order, rng = examine_order(x), np.random.default_rng(seed)
+    if order.part is None:
+        return TailAnalysis(x, 0.0, order, None, None, None, None, Conclusion.CANNOT_TELL, "", seed)
+    index = automatic_index(order.part.values)
+    centre = index.centre if index else 0.0
+    values = order.part.values - centre
+    hill = index
+    if index and k is not None:
+        moved = offset(order.part.values) if centre else 0.0
+        hill = replace(tail_index(order.part.values - moved, k), centre=moved)
+    stable = stable_evidence(values, rng)
+    conclusion, finding = conclude(values, index, stable)
+    if conclusion.infinite_variance and (doubt := _doubt_about_norms(order.part.values)):
+        conclusion, finding = Conclusion.CANNOT_TELL, doubt
+    if stable is None:
+        return TailAnalysis(
+            values, centre, order, index, hill, None, None, conclusion, finding, seed
+        )
+    fit, tests = stable.fit, stable.tests
+    if tests.fits and values.size > MOST_TESTED:
+        fit = fit_stable(at_most(values, MOST_FITTED, rng), start=fit.law)
+    return TailAnalysis(values, centre, order, index, hill, fit, tests, conclusion, finding, seed)

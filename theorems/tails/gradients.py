@@ -1,0 +1,159 @@
+"""The tail of a matrix with one row for each sample's gradient. Columns are never pooled."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from theorems.arrays import Floats
+from theorems.errors import InputError
+from theorems.inference.hill import TailIndex, tail_index
+from theorems.results import Estimate, Figure
+from theorems.tails.column import TailAnalysis, automatic_index, stable_evidence
+from theorems.tails.conclusion import Answer, Conclusion, conclude
+from theorems.tails.directions import (
+    Concentration,
+    IndexSpread,
+    concentration_figure,
+    concentrations,
+    principal_axes,
+)
+from theorems.tails.independence import FEWEST_FOR_A_CONCLUSION, examine_order
+from theorems.tails.measured_noise import MeasuredNoise, measure_noise
+from theorems.tails.norms import above_floor, row_norms
+
+MAX_CELLS = 10**8
+
+
+@dataclass(frozen=True, eq=False)
+class GradientAnalysis(TailAnalysis):
+    """`order` is that of the centred norms, and `values` are their lengths above the floor.
+
+    `noise` is None if no scenario can stand for these gradients.
+    """
+
+    columns: int
+    spread: IndexSpread | None = None
+    concentration: dict[str, Concentration] = field(default_factory=dict)
+    noise: MeasuredNoise | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {
+            "columns": self.columns,
+            "index_by_direction": self.spread and self.spread.as_dict(),
+            "concentration": {name: each.as_dict() for name, each in self.concentration.items()},
+            "noise": self.noise and self.noise.as_dict(),
+        }
+
+    def description(self) -> str:
+        return (
+            f"{self.order.series.size:,} gradients of {self.columns:,} coordinates; a row's size "
+            f"is √(r² − m²), for its centred norm r and the median norm m = "
+            f"{np.median(self.order.part.values if self.order.part else self.order.series):.4g}"
+        )
+
+    def estimates(self) -> list[Estimate]:
+        estimates = super().estimates()
+        if self.index:
+            estimates[0] = estimates[0].model_copy(
+                update={"name": "tail index of the centred norm"}
+            )
+        estimates += self.spread.estimates() if self.spread else []
+        return estimates + [each.estimate(name) for name, each in self.concentration.items()]
+
+    def figures(self) -> list[Figure]:
+        plots = super().figures() + ([self.spread.figure()] if self.spread else [])
+        return plots + ([concentration_figure(self.concentration)] if self.concentration else [])
+
+
+def require_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(
+            f"the matrix has over {MAX_CELLS:,} entries, which is the limit; keep one layer's "
+            "columns, or fewer rows"
+        )
+
+
+def as_gradients(array: np.ma.MaskedArray[Any, Any], at_least: int) -> Floats:
+    """A row with a masked entry is left out."""
+    if array.ndim != 2:
+        raise InputError(f"the data have shape {array.shape}; flatten each gradient to one row")
+    require_cells(array.size)
+    rows = np.asarray(np.ma.compress_rows(array))
+    if len(rows) < at_least:
+        raise InputError(
+            f"{len(rows)} rows are too few: at least {at_least} are needed, one for each sample"
+        )
+    if bad := np.count_nonzero(~np.isfinite(rows).all(axis=1)):
+        raise InputError(f"{bad} of the {len(rows)} rows hold NaN or infinite values")
+    return rows
+
+
+def centred(rows: Floats) -> Floats:
+    """Less their mean, taken without the farthest 1%: one huge row must not move all the rest."""
+    noise = rows - np.median(rows, axis=0)
+    norms = row_norms(noise)
+    near = norms <= np.quantile(norms, 0.99)
+    noise -= near @ noise / near.sum()
+    return np.asarray(noise)
+
+
+def analyse_gradients(rows: Floats, k: int | None, seed: int) -> GradientAnalysis:
+    rng, columns, noise = np.random.default_rng(seed), rows.shape[1], centred(rows)
+    order = examine_order(row_norms(noise), residuals=False)
+    common: dict[str, Any] = {"centre": 0.0, "fit": None, "tests": None}
+    common |= {"order": order, "seed": seed, "columns": columns}
+    if order.part is None:
+        common |= {"values": order.series, "index": None, "hill": None}
+        return GradientAnalysis(conclusion=Conclusion.CANNOT_TELL, finding="", **common)
+    if order.part.first > 1:
+        noise = centred(rows[order.part.first - 1 :])
+    norms = row_norms(noise)
+    values = above_floor(norms)
+    index, spread = automatic_index(values), IndexSpread.measure(noise, rng)
+    answer, alpha = _across_directions(conclude(values, index, None), noise, index, spread, rng)
+    usable = len(noise) >= FEWEST_FOR_A_CONCLUSION and alpha > 1 and norms.any()
+    return GradientAnalysis(
+        values=np.abs(values),
+        index=index,
+        hill=index if k is None or index is None else tail_index(values, k),
+        conclusion=answer[0],
+        finding=answer[1],
+        spread=spread,
+        concentration=concentrations(noise, norms),
+        noise=measure_noise(noise, alpha, rng) if usable else None,
+        **common,
+    )
+
+
+def _across_directions(
+    answer: Answer,
+    noise: Floats,
+    index: TailIndex | None,
+    spread: IndexSpread | None,
+    rng: np.random.Generator,
+) -> tuple[Answer, float]:
+    """The norm's answer in the light of two telling directions, and the best value for α."""
+    if answer[0] is Conclusion.FINITE_VARIANCE or index is None:
+        # A heavy coordinate of small scale is lost in the norm of this many rows.
+        if spread:
+            coordinate = noise[:, spread.heaviest] - np.median(noise[:, spread.heaviest])
+            own = automatic_index(coordinate)
+            if own and conclude(coordinate - own.centre, own, None)[0].infinite_variance:
+                low, high = own.interval
+                finding = (
+                    f"The norm's tail is light up to size {row_norms(noise).max():.3g}, but column "
+                    f"{spread.heaviest + 1} has index {own.alpha:.2f} [{low:.2f}, {high:.2f}] up "
+                    f"to {own.largest:.3g}. If that goes on, it will rule the norm in the end."
+                )
+                return (Conclusion.CANNOT_TELL, finding), 2.0
+        return answer, 2.0
+    # On stable noise Hill's estimate reads high, and a fit along one direction does not.
+    leading = noise @ principal_axes(noise, 1, rng)[:, 0]
+    stable, own = stable_evidence(leading, rng), automatic_index(leading)
+    if stable and own and index.interval[0] < stable.fit.law.alpha < index.interval[1]:
+        conclusion, finding = conclude(leading - own.centre, own, stable)
+        if conclusion is Conclusion.STABLE:
+            finding = f"Along the leading direction: {finding}"
+            return (Conclusion.HEAVY, finding), stable.fit.law.alpha
+    return answer, index.alpha
