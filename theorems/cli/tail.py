@@ -11,10 +11,22 @@ from theorems.errors import InputError
 
 
 def tail(
-    file: Annotated[Path, typer.Argument(help="CSV, TSV, plain columns or .npy.")],
+    file: Annotated[
+        Path, typer.Argument(help="CSV, TSV, plain columns, .json, .jsonl, .parquet or .npy.")
+    ],
     column: Annotated[str | None, typer.Option(help="Its name, or its number from 1.")] = None,
+    counts: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Says how often each value occurred; or 'none'."),
+    ] = None,
+    gradients: Annotated[
+        bool,
+        typer.Option(
+            "--gradients", help="Each row is one sample's gradient. Default for a .npy matrix."
+        ),
+    ] = False,
     k: Annotated[
-        int | None, typer.Option("--k", help="Largest values for Hill. Default: from the data.")
+        int | None, typer.Option("--k", help="Also give Hill's estimate from the k largest values.")
     ] = None,
     decimal: Annotated[
         str | None, typer.Option(help="The decimal mark, if the file leaves it open.")
@@ -27,9 +39,10 @@ def tail(
     """Is my noise heavy-tailed, is it stable, and do the theorems apply?"""
     from theorems.cli.terminal import Output
     from theorems.tails.analysis import analyse_tail
-    from theorems.tails.reading import read_column
+    from theorems.tails.gradients import GradientAnalysis
+    from theorems.tails.reading import read_data
 
-    output, data = Output(out, pdf, csv=False), read_column(file, column, decimal)
+    output, data = Output(out, pdf, csv=False), read_data(file, column, decimal, counts, gradients)
     skipped = ", ".join(f"{count:,} {cause}" for cause, count in data.skipped.items())
     try:
         analysis = analyse_tail(data.values, k, seed)
@@ -37,15 +50,20 @@ def tail(
         raise InputError(
             f"{file}: {error}" + (f" (skipped: {skipped})" if skipped else "")
         ) from None
+    if out and isinstance(analysis, GradientAnalysis):
+        analysis = analysis.with_scenario_file(out)
     text = json.dumps(
         {"column": data.name, "skipped": data.skipped, **analysis.as_dict()}, indent=2
     )
     if as_json and not out:
         typer.echo(text)
         return
-    options: dict[str, object] = {"column": column, "k": k, "decimal": decimal, "seed": seed}
-    repeat = command_line(["tail", str(file)], options)
+    options: dict[str, object] = {"column": column, "counts": counts, "k": k, "decimal": decimal}
+    words = ["tail", str(file), *["--gradients"] * gradients]
     results = analysis.results(
-        f"{file.name}, {data.name}", repeat, skipped and f"skipped: {skipped}"
+        f"{file.name}, {data.name}",
+        command_line(words, options | {"seed": seed}),
+        skipped and f"skipped: {skipped}",
+        plots=out is not None,
     )
     output.show(results, text if as_json else str(results))

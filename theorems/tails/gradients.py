@@ -1,7 +1,9 @@
 """The tail of a matrix with one row for each sample's gradient. Columns are never pooled."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,11 +20,12 @@ from theorems.tails.directions import (
     concentrations,
     principal_axes,
 )
+from theorems.tails.files.table import require_size
 from theorems.tails.independence import FEWEST_FOR_A_CONCLUSION, examine_order
 from theorems.tails.measured_noise import MeasuredNoise, measure_noise
+from theorems.tails.scenario_file import TO_SUPPLY, write_scenario
 from theorems.tails.norms import above_floor, row_norms
 
-MAX_CELLS = 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,24 @@ class GradientAnalysis(TailAnalysis):
     spread: IndexSpread | None = None
     concentration: dict[str, Concentration] = field(default_factory=dict)
     noise: MeasuredNoise | None = None
+    scenario_file: Path | None = None
+
+    def with_scenario_file(self, folder: str | PathLike[str]) -> Self:
+        """Writes the measured noise to `scenario.toml` in the folder, if there is any."""
+        return replace(self, scenario_file=write_scenario(self.noise, self.conclusion, Path(folder)))
+
+    def headline(self) -> str:
+        if self.noise is None:
+            more = "No scenario can be made: it takes 500 independent rows that vary, and a mean."
+        elif self.scenario_file is None:
+            more = "The measured noise can be written as a scenario, with --out."
+        else:
+            guess = ", which is a best guess" * (self.conclusion is Conclusion.CANNOT_TELL)
+            more = (
+                f"{self.scenario_file} holds the measured noise, as {self.noise}{guess}. "
+                f"You must still supply {TO_SUPPLY}."
+            )
+        return f"{super().headline()} {more}"
 
     def as_dict(self) -> dict[str, Any]:
         return super().as_dict() | {
@@ -43,6 +64,8 @@ class GradientAnalysis(TailAnalysis):
             "index_by_direction": self.spread and self.spread.as_dict(),
             "concentration": {name: each.as_dict() for name, each in self.concentration.items()},
             "noise": self.noise and self.noise.as_dict(),
+            "scenario_file": self.scenario_file and str(self.scenario_file),
+            "to_supply": self.scenario_file and TO_SUPPLY,
         }
 
     def description(self) -> str:
@@ -66,19 +89,11 @@ class GradientAnalysis(TailAnalysis):
         return plots + ([concentration_figure(self.concentration)] if self.concentration else [])
 
 
-def require_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise InputError(
-            f"the matrix has over {MAX_CELLS:,} entries, which is the limit; keep one layer's "
-            "columns, or fewer rows"
-        )
-
-
 def as_gradients(array: np.ma.MaskedArray[Any, Any], at_least: int) -> Floats:
     """A row with a masked entry is left out."""
     if array.ndim != 2:
         raise InputError(f"the data have shape {array.shape}; flatten each gradient to one row")
-    require_cells(array.size)
+    require_size(*array.shape)
     rows = np.asarray(np.ma.compress_rows(array))
     if len(rows) < at_least:
         raise InputError(

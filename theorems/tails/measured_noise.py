@@ -1,4 +1,4 @@
-"""A scenario's noise, fitted to centred gradients, and the scenario file that holds it."""
+"""A scenario's noise, fitted to centred gradients."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,6 @@ _PROJECTED_DIMENSIONS = 20
 _MOST_ATOMS = 300
 _PARALLEL = 0.995  # the cosine above which two large rows share a column
 _LARGEST_ALPHA = 1.98
-TO_SUPPLY = "the problem's hessian and the start, the learning rate, the batch sizes and the steps"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,48 +37,10 @@ class MeasuredNoise:
     def as_dict(self) -> dict[str, Any]:
         return {"kind": self.kind, "alpha": self.alpha, "dimension": len(self.mixing)}
 
-    def scenario_text(self, conclusion: str) -> str:
-        scale, dimension = np.abs(self.mixing).max(), len(self.mixing)
-        law = ["# Only the covariance was matched: mixing is its square root, over scale."]
-        if self.alpha < 2:
-            law = [
-                "# The tail was matched in every direction: each column of mixing points along",
-                "# some of the largest gradients. The body of the law was not.",
-                f"alpha = {self.alpha:.3f}",
-                "skew = 1.0",
-            ]
-        basis = []
-        if self.basis is not None:
-            basis = [
-                f"# These {dimension} coordinates are the columns B of basis.npy. For a Hessian H",
-                f"# of all {len(self.basis)} parameters, use B.T @ H @ B.",
-            ]
-        lines = [
-            f"# Only [noise] was measured. Its conclusion was: {conclusion}.",
-            "# Every line marked SUPPLY is a placeholder, to be replaced with your own.",
-            *basis,
-            "format = 1",
-            'description = "Measured gradient noise."',
-            "steps = 1000  # SUPPLY",
-            f"start = {[0.0] * dimension}  # SUPPLY: the start, less the minimizer",
-            "\n[learning_rate]  # SUPPLY: initial * i ** -decay",
-            "initial = 0.5\ndecay = 0.6",
-            "\n[batch]  # SUPPLY: ceil(initial * i ** growth), in rows of your matrix",
-            "initial = 1\ngrowth = 0.0",
-            '\n[problem]\nkind = "quadratic"',
-            "# SUPPLY: the Hessian at the minimizer, which must be positive definite",
-            f"hessian = {_matrix(np.eye(dimension))}",
-            f'\n[noise]\nkind = "{self.kind}"',
-            *law,
-            f"scale = {scale:.5e}",
-            f"mixing = {_matrix(self.mixing / scale)}",
-        ]
-        return "\n".join(lines) + "\n"
-
-
-def _matrix(rows: Floats) -> str:
-    lines = (", ".join(f"{entry:.4g}" for entry in row) for row in rows.tolist())
-    return "[\n" + "".join(f"  [{line}],\n" for line in lines) + "]"
+    def __str__(self) -> str:
+        law = "Gaussian" if self.alpha == 2 else f"stable with α = {self.alpha:.2f}"
+        where = "" if self.basis is None else ", whose axes are the columns of basis.npy"
+        return f"{law} in dimension {len(self.mixing)}{where}"
 
 
 def measure_noise(noise: Floats, alpha: float, rng: np.random.Generator) -> MeasuredNoise:

@@ -1,25 +1,40 @@
-"""Reads one column of numbers from a text table or a .npy file."""
+"""Reads a column of values, or a matrix of gradients, from a file."""
 
-import csv
-import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
-from theorems.tails.cells import to_numbers
-from theorems.tails.layout import find_layout, is_comment, split_rows
+from theorems.tails.files.arrays import npy_table, parquet_table
+from theorems.tails.files.counts import (
+    NO_COUNTS,
+    refuse_counts_as_values,
+    refuse_values_without_counts,
+    repeated,
+    value_columns,
+)
+from theorems.tails.files.records import json_lines_table, json_table
+from theorems.tails.files.table import Table, is_whole
+from theorems.tails.files.text import text_table
 
 MAX_BYTES = 10**9
-MAX_VALUES = 2 * 10**7
-_SUMMARY = re.compile(r"\s*(grand |sub)?(total|sum|mean|average)s?\W*", re.IGNORECASE)
+_BY_SUFFIX = {
+    ".npy": npy_table,
+    ".json": json_table,
+    ".jsonl": json_lines_table,
+    ".ndjson": json_lines_table,
+    ".parquet": parquet_table,
+    ".pq": parquet_table,
+}
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Data:
     """`skipped` counts, by cause, everything in the file that is not among `values`."""
 
     name: str
@@ -27,88 +42,91 @@ class Column:
     skipped: dict[str, int]
 
 
-def read_column(path: Path, column: str | None = None, decimal: str | None = None) -> Column:
+def read_data(
+    path: Path,
+    column: str | None = None,
+    decimal: str | None = None,
+    counts: str | None = None,
+    gradients: bool = False,
+) -> Data:
+    """A .npy matrix holds gradients, unless a column is named or it may be a log or a tally."""
     if decimal not in (None, ".", ","):
         raise InputError(f"the decimal mark must be '.' or ',', not {decimal!r}")
-    try:
+    if gradients and (column or counts):
+        raise InputError("--gradients takes every column, so leave out --column and --counts")
+    with _naming(path):
         if path.stat().st_size > MAX_BYTES:
             raise InputError("the file is over the limit of 1 GB; take a sample of its rows")
-        is_array = path.suffix.lower() == ".npy"
-        found = _read_array(path, column) if is_array else _read_text(path, column, decimal)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
-    skipped = found.skipped | {"infinite": int(np.isinf(found.values).sum())}
-    values = found.values[np.isfinite(found.values)]
-    return Column(found.name, values, {cause: count for cause, count in skipped.items() if count})
+        reader = _BY_SUFFIX.get(path.suffix.lower())
+        table = reader(path) if reader else text_table(path, decimal)
+        if gradients or (reader is npy_table and not (column or counts) and _is_matrix(table)):
+            return _gradients(table)
+        if counts and counts != NO_COUNTS:
+            return _counted(table, column, table.find(counts))
+        return _column(table, column, ask=counts is None)
 
 
-def _require_fewer(count: int) -> None:
-    if count > MAX_VALUES:
-        raise InputError(f"it has over {MAX_VALUES:,} rows, which is the limit; take a sample")
-
-
-def _read_array(path: Path, column: str | None) -> Column:
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        array = np.lib.format.open_memmap(path, mode="r")  # never unpickles
-    except (ValueError, EOFError) as error:
-        raise InputError(f"not a .npy array of numbers: {error}") from None
-    if array.dtype.kind not in "iuf":
-        raise InputError(f"it holds {array.dtype}, not real numbers")
-    table, name = np.squeeze(array), "array"
-    if table.ndim > 2:
-        raise InputError(f"it has shape {array.shape}; save one column, or a table of them")
-    if table.ndim == 2:
-        if not (column and column.isdecimal() and 1 <= int(column) <= table.shape[1]):
-            raise InputError(
-                f"it has {table.shape[1]} columns; choose one with --column 1 to {table.shape[1]}, "
-                "since pooling columns of unequal scale imitates a heavy tail"
-            )
-        table, name = table[:, int(column) - 1], f"column {column}"
-    elif column not in (None, "1"):
-        raise InputError(f"no column {column!r}; the array has just one")
-    _require_fewer(table.size)
-    values = np.array(table, dtype=float).ravel()
-    return Column(name, values, {"missing": int(np.isnan(values).sum())})
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
-def _read_text(path: Path, column: str | None, decimal: str | None) -> Column:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        head = list(islice(file, 300))
-        if any("\0" in line for line in head):
-            raise InputError("not UTF-8 text; save it as CSV in UTF-8, or as .npy")
-        layout = find_layout(head, decimal)
-        chosen, first = layout.choose(column), len(layout.leading)
-        cells, lines = [], []
-        skipped = {
-            "title rows": max(0, sum(map(any, layout.leading)) - 1),
-            "comments": 0,
-            "totals": 0,
-        }
-        rows = split_rows(chain(head, file), layout.separator)
-        for line, row in enumerate(islice(rows, first, MAX_VALUES + first + 1), start=first + 1):
-            if is_comment(row):
-                skipped["comments"] += 1
-            elif len(row) > 1 and chosen and _SUMMARY.fullmatch(row[0]):
-                skipped["totals"] += 1
-            elif _misaligned(row, layout.width, layout.separator):
-                raise InputError(
-                    f"line {line} has {len(row)} cells, but the others have {layout.width}"
-                )
-            else:
-                cells.append(row[chosen] if chosen < len(row) else "")
-                lines.append(line)
-    _require_fewer(len(cells))
-    while cells and not cells[-1].strip():  # trailing blank lines are not cells
-        cells.pop()
-    values, unusable = to_numbers(cells, lines, decimal)
-    return Column(layout.name(chosen), values, skipped | unusable)
-
-
-def _misaligned(row: list[str], width: int, separator: str) -> bool:
-    """Could this row's numbers be in the wrong columns? A line of prose holds none."""
-    if len(row) == width:
+def _is_matrix(table: Table) -> bool:
+    if table.width == 1 or table.counters:
         return False
-    shifted = any(row[width:]) or (separator == " " and len(row) < width)
-    return shifted and all(re.search(r"\d|^$", cell) for cell in row) and any(row)
+    return table.width > 2 or not any(map(is_whole, table.read([0, 1])[0].T))
+
+
+def _only(table: Table, choices: list[int]) -> int:
+    if not choices:
+        raise InputError("its only numeric column counts the rows; name one with --column")
+    if len(choices) > 1:
+        raise InputError(
+            f"there are {len(choices)} numeric columns ({table.listed(choices)}); choose one with "
+            "--column, since pooling columns of unequal scale imitates a heavy tail. Add --counts "
+            "if another says how often each value occurred, or pass --gradients if each row is "
+            "one sample's gradient"
+        )
+    return choices[0]
+
+
+def _complete_rows(table: Table, columns: list[int]) -> tuple[Floats, Counter[str]]:
+    cells, skipped = table.read(columns)
+    skipped["infinite"] = int(np.isinf(cells).sum())
+    complete = np.isfinite(cells).all(axis=1)
+    return cells if complete.all() else cells[complete], skipped
+
+
+def _column(table: Table, wanted: str | None, ask: bool) -> Data:
+    chosen = _only(table, table.measured) if wanted is None else table.find(wanted)
+    cells, skipped = _complete_rows(table, [chosen])
+    if ask and cells.size:
+        refuse = refuse_counts_as_values if wanted is None else refuse_values_without_counts
+        refuse(table, chosen, cells[:, 0])
+    return Data(table.name(chosen), cells[:, 0], dict(+skipped))
+
+
+def _counted(table: Table, wanted: str | None, counts: int) -> Data:
+    choices = [k for k in value_columns(table) if k != counts]
+    chosen = _only(table, choices) if wanted is None else table.find(wanted)
+    if chosen == counts:
+        raise InputError("--column and --counts name the same column")
+    cells, skipped = _complete_rows(table, [chosen, counts])
+    values = repeated(*cells.T)
+    skipped["at random, past the limit on rows"] = int(cells[:, 1].sum()) - values.size
+    return Data(f"{table.name(chosen)} by {table.name(counts)}", values, dict(+skipped))
+
+
+def _gradients(table: Table) -> Data:
+    cells, skipped = _complete_rows(table, table.measured or table.numeric)
+    # Among real numbers, a column of varied whole ones is an index or a label.
+    labels = np.array([is_whole(column) and np.unique(column).size > 1 for column in cells.T])
+    if table.header and labels.any() and not labels.all():
+        cells = cells[:, ~labels]
+    skipped["columns of whole numbers"] = len(table.numeric) - cells.shape[1]
+    return Data("gradients", cells, dict(+skipped))

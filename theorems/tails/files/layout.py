@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from theorems.errors import InputError
-from theorems.tails.cells import is_label, is_number, tidy
+from theorems.tails.files.cells import is_label, is_number, whole_numbers
+from theorems.tails.files.table import ROWS_FOR_A_COUNTER, counts_rows
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _DECIMAL_COMMA = re.compile(r"[+-]?[\d.]+(,\d+)*([eE][+-]?\d+)?")
@@ -28,35 +28,6 @@ class Layout:
     numeric: list[int]
     counters: list[int]  # numeric columns that only count the rows
 
-    def name(self, column: int) -> str:
-        names = [row[column].strip(" #") for row in self.leading if column < len(row)]
-        return next(filter(None, reversed(names)), f"column {column + 1}")
-
-    def choose(self, wanted: str | None) -> int:
-        choices = [column for column in self.numeric if column not in self.counters]
-        listed = ", ".join(repr(self.name(column)) for column in choices[:12])
-        if wanted is None:
-            if not choices:
-                raise InputError("its only numeric column counts the rows; name one with --column")
-            if len(choices) > 1:
-                raise InputError(
-                    f"there are {len(choices)} numeric columns ({listed}); choose one with "
-                    "--column, since pooling columns of unequal scale imitates a heavy tail"
-                )
-            return choices[0]
-        for fold in (str.strip, lambda text: tidy(text).strip(" #").casefold()):
-            rows = [row[: self.width] for row in self.leading]
-            found = {k for row in rows for k, cell in enumerate(row) if fold(cell) == fold(wanted)}
-            if len(found) > 1:
-                raise InputError(
-                    f"{len(found)} columns are called {wanted!r}; choose one by number"
-                )
-            if found:
-                return found.pop()
-        if wanted.isdecimal() and 1 <= int(wanted) <= self.width:
-            return int(wanted) - 1
-        raise InputError(f"no column {wanted!r}; the numeric ones are {listed}")
-
 
 def _usual_width(rows: Sequence[list[str]]) -> int:
     widths = Counter(len(row) for row in rows if any(map(is_number, row)))
@@ -67,6 +38,8 @@ def _separator(lines: Sequence[str], decimal: str | None) -> str:
     filled = [line.strip() for line in lines if line.strip()]
     single = sum(map(is_number, filled))
     for separator in _SEPARATORS:
+        if not any(separator in line for line in filled):
+            continue
         rows = list(split_rows(filled, separator))
         split = sum(len(row) > 1 and any(map(is_number, row)) for row in rows)
         if split <= len(rows) / 2 and (split == 0 or single > len(rows) / 2):
@@ -86,15 +59,6 @@ def _separator(lines: Sequence[str], decimal: str | None) -> str:
                 )
         return separator
     return "\t"  # one column
-
-
-def _counts_rows(cells: Sequence[str]) -> bool:
-    numbers = [tidy(cell) for cell in cells if is_number(cell)]
-    if not all(re.fullmatch(r"\d+([.,]0+)?", number) for number in numbers):
-        return False
-    counts = [int(re.split("[.,]", number)[0]) for number in numbers]
-    steps = {after - before for before, after in pairwise(counts)}
-    return len(steps) == 1 and min(steps) > 0
 
 
 def is_comment(row: Sequence[str]) -> bool:
@@ -131,6 +95,6 @@ def find_layout(lines: Sequence[str], decimal: str | None) -> Layout:
     headers = [k for k, row in enumerate(rows[: first + 4]) if is_header(row)]
     if headers and headers[0] >= first:
         first = headers[0] + 1
-    body = [row for row in rows[first:] if len(row) == width and is_data(row)][:20]
-    counters = [column for column in numeric if _counts_rows([row[column] for row in body])]
+    body = [row for row in rows[first:] if len(row) == width and is_data(row)][:ROWS_FOR_A_COUNTER]
+    counters = [k for k in numeric if counts_rows(whole_numbers([row[k] for row in body]))]
     return Layout(separator, width, rows[:first], numeric, counters)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from theorems.arrays import Floats
+from theorems.arrays import Floats, Integers
 from theorems.errors import InputError
 
 _MISSING = {"", "-", "--", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
@@ -37,6 +37,12 @@ def is_label(cell: str) -> bool:
     )
 
 
+def whole_numbers(cells: Sequence[str]) -> Floats:
+    """The numbers among the cells, with NaN for any that is not written as 0, 1, 2, …"""
+    found = [re.fullmatch(r"(\d+)([.,]0+)?", tidy(cell)) for cell in cells if is_number(cell)]
+    return np.array([float(each[1]) if each else np.nan for each in found])
+
+
 def _decimal_mark(cells: Sequence[str], commas_in_use: bool) -> str:
     """The mark that the cells prove; 1,234 proves neither."""
     if not commas_in_use:
@@ -64,7 +70,7 @@ def _plain_number(cell: str) -> float:
 
 
 def to_numbers(
-    cells: Sequence[str], lines: Sequence[int], decimal: str | None
+    cells: Sequence[str], lines: Integers, decimal: str | None, unit: str = "line"
 ) -> tuple[Floats, dict[str, int]]:
     """The cells' values, NaN where there is none, and the counts of those by cause."""
     mark = decimal or _decimal_mark(cells, any("," in cell for cell in cells))
@@ -82,7 +88,7 @@ def to_numbers(
         elif _NUMBER_LIKE.fullmatch(cell):
             # Skipping a number in a form we cannot read might skip just the largest ones.
             raise InputError(
-                f"line {lines[row]}: cannot read {cell[:40]!r} as a number with the decimal "
+                f"{unit} {lines[row]}: cannot read {cell[:40]!r} as a number with the decimal "
                 f"mark {mark!r}; save it as a plain number, or set --decimal"
             )
         elif is_label(cell):

@@ -1,0 +1,1 @@
+"""Reads tables of numbers: text, JSON, JSON Lines, Parquet and .npy."""
