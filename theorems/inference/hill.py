@@ -14,6 +14,7 @@ from theorems.inference.spacings import Approach, spacings, spread_ties
 from theorems.stable.samples import as_sample
 
 NO_POWER_TAIL = 25  # an index at which a tenfold value is rarer than one in 10^25
+_OFF_ZERO, FAR_FROM_ZERO = 0.5, 3.0  # interquartile ranges
 _FEWEST = 50
 _CLEAR_TREND = 3.0  # standard errors
 # Where a bias that grows like k reaches _CLEAR_TREND, the mean squared error is least at this
@@ -21,7 +22,9 @@ _CLEAR_TREND = 3.0  # standard errors
 _BACK_OFF = 0.27
 _BIAS = 0.7
 _HINT_OF_SHIFT, _CLEAR_SHIFT = 1.96, 4.0  # standard errors
-_PARETO_WANDER = 1.2  # the summed spacings of a shifted Pareto sample stay within it 99% of the time
+_PARETO_WANDER = (
+    1.2  # the summed spacings of a shifted Pareto sample stay within it 99% of the time
+)
 _ONE_SIDED_95 = 1.645
 
 
@@ -42,6 +45,9 @@ class TailIndex:
     threshold: float
     largest: float
     centre: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{self.alpha:.2f} [{self.interval[0]:.2f}, {self.interval[1]:.2f}]"
 
 
 def tail_index(x: ArrayLike, k: int | None = None) -> TailIndex:
@@ -105,7 +111,9 @@ def _automatic(values: Floats, ordered: Floats) -> TailIndex:
     centre = 0.0
     if shift > _CLEAR_SHIFT:
         origin = _pareto_origin(values)
-        centre = offset(values) if origin is None else origin
+        # Values of one sign have a natural origin at zero, so it takes more to move it.
+        ranges = _OFF_ZERO if values.min() < 0 < values.max() else FAR_FROM_ZERO
+        centre = offset(values, ranges) if origin is None else origin
     if centre:
         values = values - centre
         ordered = spread_ties(descending_magnitudes(values))
@@ -144,11 +152,9 @@ def _coarse(values: Floats) -> bool:
     return bool(tied and sizes[1] / sizes[0] - 1 > 1 / math.sqrt(values.size))
 
 
-def offset(values: Floats) -> float:
-    """The median, if it is far enough from zero to distort ratios of the values."""
+def offset(values: Floats, ranges: float) -> float:
+    """The median, if it is over that many interquartile ranges from zero; otherwise zero."""
     low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
-    # Values of one sign have a natural origin at zero, so it takes more to move it.
-    ranges = 0.5 if values.min() < 0 < values.max() else 3
     return float(median) if abs(median) > ranges * (high - low) else 0.0
 
 

@@ -11,7 +11,14 @@ from theorems.arrays import Floats
 from theorems.checks import figures
 from theorems.checks.description import fit_estimates
 from theorems.errors import InputError
-from theorems.inference.hill import NO_POWER_TAIL, NoTail, TailIndex, offset, tail_index
+from theorems.inference.hill import (
+    FAR_FROM_ZERO,
+    NO_POWER_TAIL,
+    NoTail,
+    TailIndex,
+    offset,
+    tail_index,
+)
 from theorems.provenance import versions
 from theorems.results import Estimate, Figure, Results, ScenarioResult, Section
 from theorems.stable.fit import StableFit, fit_stable
@@ -29,20 +36,27 @@ MOST_FITTED = 1_000_000
 class TailAnalysis:
     """`values` are what was analysed, less `centre`: the independent part, if `order` found one.
 
-    `index` is the automatic tail index, on which the conclusion rests. `hill` is the estimate at
-    the caller's k, or else the same. They, `fit` and `tests` are None if there are none.
+    `index` is the automatic tail index, on which the conclusion rests, and `asked` is Hill's
+    estimate from the whole series at the caller's k. `tests` are of the stable law `fit`.
     """
 
     values: Floats
-    centre: float
     order: Order
-    index: TailIndex | None
-    hill: TailIndex | None
-    fit: StableFit | None
-    tests: Bootstrap | None
     conclusion: Conclusion
     finding: str
     seed: int
+    index: TailIndex | None = None
+    asked: TailIndex | None = None
+    fit: StableFit | None = None
+    tests: Bootstrap | None = None
+
+    @property
+    def hill(self) -> TailIndex | None:
+        return self.asked or self.index
+
+    @property
+    def centre(self) -> float:
+        return self.index.centre if self.index else 0.0
 
     @property
     def reason(self) -> str:
@@ -103,7 +117,7 @@ class TailAnalysis:
     def figures(self) -> list[Figure]:
         plots = []
         if self.order.part:
-            if hill := self.hill:
+            if hill := self.index:
                 plots.append(figures.hill_plot(self.values, hill.alpha, f"at k = {hill.k}"))
             laws: dict[str, Any] = {"stable fit": self.fit.law} if self.fit else {}
             plots.append(figures.tail_plot(self.values, laws))
@@ -123,13 +137,16 @@ class TailAnalysis:
                     name="tail index", observed=index.alpha, interval=index.interval, note=note
                 )
             )
-        if self.hill and self.hill is not self.index:
+        if asked := self.asked:
+            values = "all values"
+            if self.order.departures:
+                values += ", which are not independent, so it has no interval"
             estimates.append(
                 Estimate(
-                    name=f"Hill estimate at your k = {self.hill.k:,}",
-                    observed=self.hill.alpha,
-                    interval=self.hill.interval,
-                    note=f"from size {self.hill.threshold:.3g} on. The index changes with k, by "
+                    name=f"Hill estimate at your k = {asked.k:,}",
+                    observed=asked.alpha,
+                    interval=None if self.order.departures else asked.interval,
+                    note=f"of {values}; from size {asked.threshold:.3g} on. It changes with k, by "
                     "chance and by bias, so the conclusion uses the k that the data choose",
                 )
             )
@@ -170,6 +187,16 @@ def automatic_index(values: Floats) -> TailIndex | None:
     return None
 
 
+def hill_as_asked(x: Floats, k: int | None) -> TailIndex | None:
+    """The plain estimate, from the median only if that is far from zero."""
+    if k is None:
+        return None
+    centre = offset(x, ranges=FAR_FROM_ZERO)
+    with suppress(NoTail):
+        return replace(tail_index(x - centre, k), centre=centre)
+    return None
+
+
 def at_most(values: Floats, size: int, rng: np.random.Generator) -> Floats:
     return values if values.size <= size else rng.choice(values, size, replace=False)
 
@@ -190,31 +217,22 @@ def _doubt_about_norms(x: Floats) -> str:
     return (
         f"Up to {x.max():.3g}, the distances from the median have a heavy tail. But norms of many "
         "coordinates show that even when the variance is finite, and if these are such norms, "
-        f"their index is {index.alpha:.2f} [{index.interval[0]:.2f}, {index.interval[1]:.2f}]. "
-        "Supply the gradients themselves, one row for each sample."
+        f"their index is {index}. Supply the gradients themselves, one row for each sample."
     )
 
 
 def analyse_column(x: Floats, k: int | None, seed: int) -> TailAnalysis:
     order, rng = examine_order(x), np.random.default_rng(seed)
+    asked = hill_as_asked(x, k)
     if order.part is None:
-        return TailAnalysis(x, 0.0, order, None, None, None, None, Conclusion.CANNOT_TELL, "", seed)
+        return TailAnalysis(x, order, Conclusion.CANNOT_TELL, "", seed, asked=asked)
     index = automatic_index(order.part.values)
-    centre = index.centre if index else 0.0
-    values = order.part.values - centre
-    hill = index
-    if index and k is not None:
-        moved = offset(order.part.values) if centre else 0.0
-        hill = replace(tail_index(order.part.values - moved, k), centre=moved)
+    values = order.part.values - (index.centre if index else 0.0)
     stable = stable_evidence(values, rng)
     conclusion, finding = conclude(values, index, stable)
     if conclusion.infinite_variance and (doubt := _doubt_about_norms(order.part.values)):
         conclusion, finding = Conclusion.CANNOT_TELL, doubt
-    if stable is None:
-        return TailAnalysis(
-            values, centre, order, index, hill, None, None, conclusion, finding, seed
-        )
-    fit, tests = stable.fit, stable.tests
-    if tests.fits and values.size > MOST_TESTED:
-        fit = fit_stable(at_most(values, MOST_FITTED, rng), start=fit.law)
-    return TailAnalysis(values, centre, order, index, hill, fit, tests, conclusion, finding, seed)
+    fit, tests = (stable.fit, stable.tests) if stable else (None, None)
+    if stable and stable.tests.fits and values.size > MOST_TESTED:
+        fit = fit_stable(at_most(values, MOST_FITTED, rng), start=stable.fit.law)
+    return TailAnalysis(values, order, conclusion, finding, seed, index, asked, fit, tests)

@@ -94,10 +94,9 @@ def conclude(x: Floats, index: TailIndex | None, stable: StableEvidence | None) 
 
 
 def describe(index: TailIndex) -> str:
-    low, high = index.interval
     return (
         f"From size {index.threshold:.3g} to {index.largest:.3g}, the largest seen, the tail falls "
-        f"with index {index.alpha:.2f} [{low:.2f}, {high:.2f}]."
+        f"with index {index}."
     )
 
 
@@ -172,6 +171,10 @@ def _heavy(index: TailIndex, stable: StableEvidence | None) -> Answer:
     infinite = f"{so} the variance is infinite. {_APPLY}"
     if stable is None:
         return Conclusion.HEAVY, infinite
-    if stable.tests.far_beyond or stable.lead_over_student(1) < -_TWENTY_TIMES_AS_LIKELY:
-        return Conclusion.NOT_STABLE, infinite
+    if stable.tests.far_beyond:
+        rejected = f"The best stable law is rejected (p ≤ {stable.tests.ad.pvalue:g})."
+        return Conclusion.NOT_STABLE, f"{infinite} {rejected}"
+    if (lead := stable.lead_over_student(1)) < -_TWENTY_TIMES_AS_LIKELY:
+        beaten = f"A Student law beats the best stable one by {-lead:.1f} in log-likelihood."
+        return Conclusion.NOT_STABLE, f"{infinite} {beaten}"
     return Conclusion.HEAVY, f"{infinite} The law may or may not be stable."

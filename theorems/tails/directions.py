@@ -12,7 +12,6 @@ from theorems.tails.figures import concentration_plot, index_spread_plot
 
 _RANDOM_DIRECTIONS = 200
 _MOST_COMPARED = 300
-_MOST_ROWS_FOR_AXES = 5000
 _LEVELS = [0.05, 0.5, 0.95]
 
 
@@ -144,15 +143,3 @@ def concentrations(noise: Floats, norms: Floats) -> dict[str, Concentration]:
 
 def concentration_figure(found: dict[str, Concentration]) -> Figure:
     return concentration_plot(found["largest"].shares, found["ordinary"].shares)
-
-
-def principal_axes(noise: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """The leading ones as columns, by subspace iteration; no few large rows may choose them."""
-    rows = noise[:: math.ceil(len(noise) / _MOST_ROWS_FOR_AXES)]
-    norms = np.linalg.norm(rows, axis=1, keepdims=True)
-    cap = np.quantile(norms, 0.95) or norms.max() or 1.0
-    rows = rows / np.maximum(norms, cap)
-    axes = rng.standard_normal((noise.shape[1], count + 10))  # spare axes speed it up
-    for _ in range(4):
-        axes = np.linalg.qr(rows.T @ (rows @ axes))[0]
-    return np.asarray(axes @ np.linalg.svd(rows @ axes, full_matrices=False)[2].T[:, :count])

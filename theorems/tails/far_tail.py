@@ -72,7 +72,11 @@ def bends(ordered: Floats) -> str:
     excesses = np.log(spread[:k] / spread[k])
     if excesses.std() >= excesses.mean() * (1 - 3 / math.sqrt(k)):
         return ""
-    return "But it steepens as a lognormal's does, or is cut off, so it may not be a power law."
+    return (
+        f"But from size {spread[k]:.3g} on it steepens, as a lognormal's does, so it may not be a "
+        f"power law: the log-excesses vary by {excesses.std() / excesses.mean():.2f} of their "
+        f"mean, against 1 ± {1 / math.sqrt(k):.2f}."
+    )
 
 
 def outliers(ordered: Floats) -> str:

@@ -9,26 +9,26 @@ import numpy as np
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
-from theorems.inference.hill import TailIndex, tail_index
+from theorems.inference.hill import TailIndex
 from theorems.results import Estimate, Figure
-from theorems.tails.column import TailAnalysis, automatic_index, stable_evidence
-from theorems.tails.conclusion import Answer, Conclusion, conclude
+from theorems.tails.column import TailAnalysis, automatic_index, hill_as_asked, stable_evidence
+from theorems.tails.conclusion import Answer, Conclusion, conclude, describe
 from theorems.tails.directions import (
     Concentration,
     IndexSpread,
     concentration_figure,
     concentrations,
-    principal_axes,
 )
 from theorems.tails.files.table import require_size
 from theorems.tails.independence import FEWEST_FOR_A_CONCLUSION, examine_order
 from theorems.tails.measured_noise import MeasuredNoise, measure_noise
-from theorems.tails.scenario_file import TO_SUPPLY, write_scenario
 from theorems.tails.norms import above_floor, row_norms
+from theorems.tails.scenario_file import TO_SUPPLY, write_scenario
+
+_ROWS_FOR_WIDTHS = 2000
 
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class GradientAnalysis(TailAnalysis):
     """`order` is that of the centred norms, and `values` are their lengths above the floor.
 
@@ -43,7 +43,9 @@ class GradientAnalysis(TailAnalysis):
 
     def with_scenario_file(self, folder: str | PathLike[str]) -> Self:
         """Writes the measured noise to `scenario.toml` in the folder, if there is any."""
-        return replace(self, scenario_file=write_scenario(self.noise, self.conclusion, Path(folder)))
+        return replace(
+            self, scenario_file=write_scenario(self.noise, self.conclusion, Path(folder))
+        )
 
     def headline(self) -> str:
         if self.noise is None:
@@ -116,59 +118,62 @@ def centred(rows: Floats) -> Floats:
 def analyse_gradients(rows: Floats, k: int | None, seed: int) -> GradientAnalysis:
     rng, columns, noise = np.random.default_rng(seed), rows.shape[1], centred(rows)
     order = examine_order(row_norms(noise), residuals=False)
-    common: dict[str, Any] = {"centre": 0.0, "fit": None, "tests": None}
-    common |= {"order": order, "seed": seed, "columns": columns}
+    asked = hill_as_asked(above_floor(order.series), k)
     if order.part is None:
-        common |= {"values": order.series, "index": None, "hill": None}
-        return GradientAnalysis(conclusion=Conclusion.CANNOT_TELL, finding="", **common)
+        return GradientAnalysis(
+            order.series, order, Conclusion.CANNOT_TELL, "", seed, asked=asked, columns=columns
+        )
     if order.part.first > 1:
         noise = centred(rows[order.part.first - 1 :])
     norms = row_norms(noise)
     values = above_floor(norms)
     index, spread = automatic_index(values), IndexSpread.measure(noise, rng)
-    answer, alpha = _across_directions(conclude(values, index, None), noise, index, spread, rng)
+    answer, alpha = conclude(values, index, None), 2.0
+    if index and answer[0] is not Conclusion.FINITE_VARIANCE:
+        answer, alpha = _sharpened(answer, noise, index, rng)
+    answer = _unless_a_column_is_heavy(answer, noise, spread)
     usable = len(noise) >= FEWEST_FOR_A_CONCLUSION and alpha > 1 and norms.any()
     return GradientAnalysis(
-        values=np.abs(values),
-        index=index,
-        hill=index if k is None or index is None else tail_index(values, k),
-        conclusion=answer[0],
-        finding=answer[1],
+        values,
+        order,
+        *answer,
+        seed,
+        index,
+        asked,
+        columns=columns,
         spread=spread,
         concentration=concentrations(noise, norms),
         noise=measure_noise(noise, alpha, rng) if usable else None,
-        **common,
     )
 
 
-def _across_directions(
-    answer: Answer,
-    noise: Floats,
-    index: TailIndex | None,
-    spread: IndexSpread | None,
-    rng: np.random.Generator,
+def _unless_a_column_is_heavy(answer: Answer, noise: Floats, spread: IndexSpread | None) -> Answer:
+    """A heavy coordinate of small scale is lost in the norm of so few rows."""
+    if spread is None or answer[0] is not Conclusion.FINITE_VARIANCE:
+        return answer
+    column = noise[:, spread.heaviest] - np.median(noise[:, spread.heaviest])
+    index = automatic_index(column)
+    if index is None or not conclude(column - index.centre, index, None)[0].infinite_variance:
+        return answer
+    return Conclusion.CANNOT_TELL, (
+        f"The norm's tail is light up to {row_norms(noise).max():.3g}, but column "
+        f"{spread.heaviest + 1} has index {index}, up to {index.largest:.3g}. If that goes on, "
+        "it will rule the norm in the end."
+    )
+
+
+def _sharpened(
+    answer: Answer, noise: Floats, index: TailIndex, rng: np.random.Generator
 ) -> tuple[Answer, float]:
-    """The norm's answer in the light of two telling directions, and the best value for α."""
-    if answer[0] is Conclusion.FINITE_VARIANCE or index is None:
-        # A heavy coordinate of small scale is lost in the norm of this many rows.
-        if spread:
-            coordinate = noise[:, spread.heaviest] - np.median(noise[:, spread.heaviest])
-            own = automatic_index(coordinate)
-            if own and conclude(coordinate - own.centre, own, None)[0].infinite_variance:
-                low, high = own.interval
-                finding = (
-                    f"The norm's tail is light up to size {row_norms(noise).max():.3g}, but column "
-                    f"{spread.heaviest + 1} has index {own.alpha:.2f} [{low:.2f}, {high:.2f}] up "
-                    f"to {own.largest:.3g}. If that goes on, it will rule the norm in the end."
-                )
-                return (Conclusion.CANNOT_TELL, finding), 2.0
-        return answer, 2.0
-    # On stable noise Hill's estimate reads high, and a fit along one direction does not.
-    leading = noise @ principal_axes(noise, 1, rng)[:, 0]
-    stable, own = stable_evidence(leading, rng), automatic_index(leading)
+    """With the best value for α: on stable noise Hill's estimate reads high, and a fit does not."""
+    widest = int(np.minimum(np.abs(noise[:_ROWS_FOR_WIDTHS]), index.threshold).sum(axis=0).argmax())
+    column = noise[:, widest]
+    stable, own = stable_evidence(column, rng), automatic_index(column)
     if stable and own and index.interval[0] < stable.fit.law.alpha < index.interval[1]:
-        conclusion, finding = conclude(leading - own.centre, own, stable)
+        conclusion, finding = conclude(column - own.centre, own, stable)
         if conclusion is Conclusion.STABLE:
-            finding = f"Along the leading direction: {finding}"
+            finding = (
+                f"{describe(index)} Column {widest + 1}, the widest, pins the index down. {finding}"
+            )
             return (Conclusion.HEAVY, finding), stable.fit.law.alpha
     return answer, index.alpha

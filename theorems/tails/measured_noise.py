@@ -9,10 +9,10 @@ import numpy as np
 from theorems.arrays import Floats
 from theorems.stable.fit import SMALLEST_ALPHA
 from theorems.stable.law import tail_constant
-from theorems.tails.directions import principal_axes
 
 MOST_DIMENSIONS = 100  # of a scenario
 _PROJECTED_DIMENSIONS = 20
+_MOST_ROWS_FOR_AXES = 5000
 _MOST_ATOMS = 300
 _PARALLEL = 0.995  # the cosine above which two large rows share a column
 _LARGEST_ALPHA = 1.98
@@ -48,7 +48,7 @@ def measure_noise(noise: Floats, alpha: float, rng: np.random.Generator) -> Meas
     varying, basis = np.flatnonzero(np.ptp(noise, axis=0)), None
     if varying.size > MOST_DIMENSIONS:
         # Axes look larger in the rows that chose them, so the other rows measure them.
-        basis = principal_axes(noise[::2], _PROJECTED_DIMENSIONS, rng)
+        basis = _principal_axes(noise[::2], _PROJECTED_DIMENSIONS, rng)
         noise = noise[1::2] @ basis
     elif varying.size < noise.shape[1]:
         basis = (np.arange(noise.shape[1])[:, None] == varying).astype(float)
@@ -81,3 +81,15 @@ def _atoms(noise: Floats, alpha: float) -> Floats:
             sums = np.vstack([sums, unit])
     rows = np.linalg.norm(sums, axis=1)  # how many each column stands for
     return np.asarray(sums.T / rows * threshold * (rows * tail_constant(alpha) / n) ** (1 / alpha))
+
+
+def _principal_axes(noise: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """The leading ones as columns, by subspace iteration; no few large rows may choose them."""
+    rows = noise[:: math.ceil(len(noise) / _MOST_ROWS_FOR_AXES)]
+    norms = np.linalg.norm(rows, axis=1, keepdims=True)
+    cap = np.quantile(norms, 0.95) or norms.max() or 1.0
+    rows = rows / np.maximum(norms, cap)
+    axes = rng.standard_normal((noise.shape[1], count + 10))  # spare axes speed it up
+    for _ in range(4):
+        axes = np.linalg.qr(rows.T @ (rows @ axes))[0]
+    return np.asarray(axes @ np.linalg.svd(rows @ axes, full_matrices=False)[2].T[:, :count])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from theorems.arrays import Floats
+from theorems.inference.hill import FAR_FROM_ZERO
 
 
 def row_norms(rows: Floats) -> Floats:
@@ -25,4 +26,9 @@ def look_like_norms(x: Floats) -> bool:
     least, first, low, median, high, most = np.quantile(x, [0, 0.01, 0.25, 0.5, 0.75, 1])
     spread = high - low
     bell = median - first > 0.7 * spread  # 1.7 spreads for a Gaussian, and 0.45 for Pareto 1.5
-    return bool(least > 0 and median > 3 * spread > 0 and bell and median - least < 6 * spread < most - median)
+    return bool(
+        least > 0
+        and median > FAR_FROM_ZERO * spread > 0
+        and bell
+        and median - least < 6 * spread < most - median
+    )

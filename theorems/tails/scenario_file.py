@@ -34,7 +34,9 @@ def write_scenario(noise: MeasuredNoise | None, conclusion: str, folder: Path) -
 def _set_aside(paths: list[Path], new: dict[Path, bytes]) -> None:
     old = [path for path in paths if path.exists()]
     if any(path.read_bytes() != new.get(path) for path in old):
-        names = ({path: path.with_stem(f"{path.stem}-earlier-{k}") for path in paths} for k in count(1))
+        names = (
+            {path: path.with_stem(f"{path.stem}-earlier-{k}") for path in paths} for k in count(1)
+        )
         free = next(each for each in names if not any(map(Path.exists, each.values())))
         for path in old:
             path.rename(free[path])

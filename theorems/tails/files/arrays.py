@@ -16,7 +16,6 @@ from theorems.tails.files.table import (
     require_size,
 )
 
-
 _MOST_COLUMNS = 10**6
 
 

@@ -10,7 +10,9 @@ from theorems.errors import InputError
 from theorems.tails.files.table import MAX_ROWS, Table, is_whole
 
 NO_COUNTS = "none"
-_TIME = re.compile(r"(^|[\W_])(steps?|iter(ation)?s?|epochs?|batch|index|idx|id|rows?|rownames)$", re.I)
+_TIME = re.compile(
+    r"(^|[\W_])(steps?|iter(ation)?s?|epochs?|batch|index|idx|id|rows?|rownames)$", re.I
+)
 _COUNT = re.compile(r"n|(.*[\W_])?(counts?|freq(uenc(y|ies))?|occurrences)", re.I)
 _SHARE = re.compile(r"prob(ability)?|share|proportion|percent(age)?|density|weight", re.I)
 
@@ -25,9 +27,10 @@ def refuse_counts_as_values(table: Table, chosen: int, values: Floats) -> None:
     """When `chosen` was picked only because every other column seems to count the rows."""
     others, name = [k for k in value_columns(table) if k != chosen], table.name(chosen)
     if others and (is_whole(values) or _COUNT.fullmatch(name) or _SHARE.fullmatch(name)):
+        word = _word(table, chosen)
         raise InputError(
             f"{name!r} may say how often each of {table.name(others[-1])!r} occurred. If so, pass "
-            f"--counts {_word(table, chosen)}; if it is itself the data, --column {_word(table, chosen)}"
+            f"--counts {word}; if it is itself the data, --column {word}"
         )
 
 
@@ -38,7 +41,11 @@ def refuse_values_without_counts(table: Table, chosen: int, values: Floats) -> N
     in_order = (steps > 0).all() or (steps < 0).all()
     for other in set(others) - set(table.counters):
         signs = [len(others) == 1, in_order, _COUNT.fullmatch(table.name(other)) is not None]
-        if sum(signs) >= 2 and np.unique(values).size == values.size and _holds_counts(table, other):
+        if (
+            sum(signs) >= 2
+            and np.unique(values).size == values.size
+            and _holds_counts(table, other)
+        ):
             raise InputError(
                 f"{table.name(other)!r} may say how often each of {table.name(chosen)!r} occurred. "
                 f"If so, pass --counts {_word(table, other)}; if not, --counts {NO_COUNTS}"
