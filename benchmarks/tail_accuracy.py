@@ -1,42 +1,110 @@
-"""`tail_index` against tailestim, and how often the conclusion of `tail` is right, at n = 10,000.
+"""How often `tail_index` and `tail` are right, at n = 10,000.
 
-Usage: python benchmarks/tail_accuracy.py [index] [conclusions]      (index needs tailestim)
+Usage: python benchmarks/tail_accuracy.py [index] [conclusions] [order] [gradients]
+`index` needs tailestim.
 """
 
 import sys
-import time
 import warnings
 from collections import Counter
 
 import numpy as np
-from common import fresh_seeds, header, in_parallel, row
-from scipy import stats
+from common import fresh_seeds, header, row
+from scipy import signal, stats
 
 import theorems
+from theorems.tails.order import departures
 
 N = 10_000
+STEP = np.arange(1.0, N + 1)
+
+
+def pareto(alpha):
+    return lambda rng: 1 + rng.pareto(alpha, N)
+
+
+def student(freedom, shape=N):
+    return lambda rng: rng.standard_t(freedom, shape)
+
+
+def stable(alpha, shape=N):
+    return lambda rng: stats.levy_stable(alpha, 0).rvs(shape, random_state=rng)
+
+
+def gaussian(rng):
+    return rng.standard_normal(N)
+
+
+def then(draw, change):
+    return lambda rng: change(draw(rng))
+
+
 WITH_AN_INDEX = {
-    "Pareto 1.5": (stats.pareto(1.5), 1.5),
-    "Student 1.2": (stats.t(1.2), 1.2),
-    "Student 1.5": (stats.t(1.5), 1.5),
-    "Student 1.8": (stats.t(1.8), 1.8),
-    "Student 3": (stats.t(3), 3),
-    "stable 1.5": (stats.levy_stable(1.5, 0), 1.5),
-    "stable 1.8": (stats.levy_stable(1.8, 0), 1.8),
+    "Pareto 1.5": (pareto(1.5), 1.5),
+    **{f"Student {alpha}": (student(alpha), alpha) for alpha in (1.2, 1.5, 1.8, 3, 4)},
+    **{f"stable {alpha}": (stable(alpha), alpha) for alpha in (1.2, 1.5, 1.8)},
+    "Pareto 1.5, floored": (then(pareto(1.5), np.floor), 1.5),
+    "Student 1.5, rounded": (then(student(1.5), np.round), 1.5),
+    "Pareto 2.5, less 1": (then(pareto(2.5), lambda x: x - 1), 2.5),
+    "Pareto 1.5, plus 100": (then(pareto(1.5), lambda x: x + 100), 1.5),
+    "Student 3, plus 4": (then(student(3), lambda x: x + 4), 3),
+    "Pareto 1.5, plus 0.05": (then(pareto(1.5), lambda x: x + 0.05), 1.5),
 }
-RIGHT_CONCLUSIONS = {
-    **{f"stable {alpha}": (stats.levy_stable(alpha, 0), "stable") for alpha in (1.2, 1.5, 1.8)},
-    "Pareto 1.5": (stats.pareto(1.5), "heavy-tailed, not stable"),
-    **{f"Student {alpha}": (stats.t(alpha), "heavy-tailed, not stable") for alpha in (1.2, 1.5)},
-    "Student 4": (stats.t(4), "finite variance"),
-    "Gaussian": (stats.norm(), "finite variance"),
-    "lognormal": (stats.lognorm(1), "finite variance"),
+
+# For each case, the conclusions that are true of it. "cannot tell" is never wrong.
+STABLE, FINITE = {"stable", "heavy-tailed"}, {"finite variance"}
+NOT_STABLE = {"heavy-tailed, not stable", "heavy-tailed"}
+INDEPENDENT = {
+    **{f"stable {alpha}": (stable(alpha), STABLE) for alpha in (1.2, 1.5, 1.8)},
+    "Pareto 1.5": (pareto(1.5), NOT_STABLE),
+    **{f"Student {alpha}": (student(alpha), NOT_STABLE) for alpha in (1.2, 1.5)},
+    **{f"Student {alpha}": (student(alpha), FINITE) for alpha in (3, 4)},
+    "Gaussian": (gaussian, FINITE),
+    "lognormal": (then(gaussian, np.exp), FINITE),
+    "Pareto 1.5, floored": (then(pareto(1.5), np.floor), NOT_STABLE),
+    "Pareto 2.5, less 1": (then(pareto(2.5), lambda x: x - 1), FINITE),
+    "Gaussian + stable 1.5 / 20": (lambda rng: gaussian(rng) + stable(1.5)(rng) / 20, NOT_STABLE),
+    "Pareto 1.5, clipped at 100": (then(pareto(1.5), lambda x: np.minimum(x, 100)), set()),
+    "Pareto 1.5, dropped above 100": (then(pareto(1.5), lambda x: x[x < 100]), set()),
+    "norm of 100 Student 3": (
+        then(student(3, (N, 100)), lambda x: np.linalg.norm(x, axis=1)),
+        FINITE,
+    ),
+}
+ORDERED = {
+    "8/√i + Gaussian / 50": (then(gaussian, lambda x: 8 / STEP**0.5 + x / 50), FINITE),
+    "8/√i + stable 1.5 / 50": (then(stable(1.5), lambda x: 8 / STEP**0.5 + x / 50), STABLE),
+    "Gaussian with sd i^−0.6": (then(gaussian, lambda x: x * STEP**-0.6), FINITE),
+    "Gaussian after 10 large values": (
+        then(gaussian, lambda x: x + 200 * (STEP <= 10) / STEP),
+        FINITE,
+    ),
+    "AR(0.99) of stable 1.5": (
+        then(stable(1.5), lambda x: signal.lfilter([1], [1, -0.99], x)),
+        STABLE,
+    ),
+    "means of 50 stable 1.5": (
+        then(stable(1.5), lambda x: np.convolve(x, np.ones(50) / 50)),
+        STABLE,
+    ),
+}
+MATRICES = {
+    "30 Gaussian, scales 1 to 1,000": (
+        lambda rng: rng.normal(0, np.geomspace(1, 1e3, 30), (N, 30)),
+        FINITE,
+    ),
+    "30 Student 3": (student(3, (N, 30)), FINITE),
+    "30 Student 1.5": (student(1.5, (N, 30)), STABLE),
+    "5 stable 1.8": (stable(1.8, (N, 5)), STABLE),
+    "30 Gaussian times one Student 1.5": (
+        lambda rng: rng.normal(size=(N, 30)) * student(1.5, (N, 1))(rng),
+        STABLE,
+    ),
 }
 
 
-def timed(estimate, samples):
-    start = time.perf_counter()
-    return [estimate(x) for x in samples], 1e3 * (time.perf_counter() - start) / len(samples)
+def samples(draw, seeds):
+    return (draw(np.random.default_rng(seed)) for seed in seeds)
 
 
 def index():
@@ -44,35 +112,54 @@ def index():
 
     def peer(x):
         estimator = HillEstimator(base_seed=0)
-        estimator.fit(np.abs(x))
+        estimator.fit(np.abs(x[x != 0]))
         return 1 / estimator.get_result().xi_star_
 
     warnings.simplefilter("ignore")
     seeds = fresh_seeds(1000)
-    theorems.tail_index(np.arange(100))
-    header("law", "RMSE", "tailestim's", "ms", "tailestim's", "coverage of the 95% interval")
-    for name, (law, alpha) in WITH_AN_INDEX.items():
-        samples = [law.rvs(N, random_state=seed) for seed in seeds]
-        ours, our_time = timed(theorems.tail_index, samples)
-        theirs, their_time = timed(peer, samples[:60])
-        errors = np.array([[each.alpha for each in ours[:60]], theirs]) - alpha
-        covered = np.mean([each.interval[0] <= alpha <= each.interval[1] for each in ours])
-        row(name, *np.sqrt(np.mean(errors**2, axis=1)), our_time, their_time, covered)
+    header("law", "RMSE", "tailestim's", "coverage", "median width", "mean width")
+    for name, (draw, alpha) in WITH_AN_INDEX.items():
+        ours = [theorems.tail_index(x) for x in samples(draw, seeds)]
+        estimates = [[each.alpha for each in ours[:60]], list(map(peer, samples(draw, seeds[:60])))]
+        low, high = np.transpose([each.interval for each in ours])
+        errors = np.sqrt(np.mean((np.array(estimates) - alpha) ** 2, axis=1))
+        covered = np.mean((low <= alpha) & (alpha <= high))
+        row(name, *errors, covered, np.median(high - low), np.mean(high - low))
 
 
-def conclusion(law, seed):
-    return str(theorems.analyse_tail(law.rvs(N, random_state=seed), rng=seed).conclusion)
-
-
-def conclusions():
+def tally(cases):
     seeds = fresh_seeds(100)
-    header("law", "right", "cannot tell", "wrong")
-    for name, (law, right) in RIGHT_CONCLUSIONS.items():
-        found = Counter(in_parallel(conclusion, ((law, seed) for seed in seeds)))
-        row(name, found.pop(right, 0), found.pop("cannot tell", 0), dict(found) or 0)
+    header("values", "right", 'only "heavy-tailed"', "cannot tell", "wrong", "order flagged")
+    for name, (draw, true) in cases.items():
+        found, flagged = Counter(), Counter()
+        for seed in seeds:
+            rng = np.random.default_rng(seed)
+            analysis = theorems.analyse_tail(draw(rng), rng=rng)
+            found[str(analysis.conclusion)] += 1
+            flagged.update(str(each.pattern) for each in analysis.order.departures)
+        partly = found.pop("heavy-tailed", 0) if "heavy-tailed" in true else 0
+        right = sum(found.pop(each, 0) for each in true)
+        row(name, right, partly, found.pop("cannot tell", 0), dict(found) or 0, dict(flagged) or 0)
+
+
+def order():
+    tally(ORDERED)
+    seeds = fresh_seeds(2000)
+    header("independent values", "flagged at n = 100", "at 1,000", "at 10,000")
+    for name in ("Gaussian", "Student 1.2", "Pareto 1.5, floored"):
+        flags = [
+            [bool(departures(x[:n])) for n in (100, 1000, N)]
+            for x in samples(INDEPENDENT[name][0], seeds)
+        ]
+        row(name, *np.mean(flags, axis=0))
 
 
 if __name__ == "__main__":
-    parts = {"index": index, "conclusions": conclusions}
+    parts = {
+        "index": index,
+        "conclusions": lambda: tally(INDEPENDENT),
+        "order": order,
+        "gradients": lambda: tally(MATRICES),
+    }
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -60,7 +60,7 @@ def curvatures(model, loss, x, y):
 
 def main(seed=0):
     rng = np.random.default_rng(seed)
-    model, (x, y) = train(rng), make_data(10_000, rng)
+    model, (x, y) = train(rng), make_data(40_000, rng)
     for name, loss in LOSSES.items():
         gradients = per_sample_gradients(model, loss, x, y)
         np.save(f"{name}.npy", gradients)

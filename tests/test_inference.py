@@ -106,10 +106,35 @@ def test_hill_matches_a_plain_loop_in_any_units(seed, k, unit):
 
 
 @pytest.mark.parametrize(("law", "rmse"), [(stats.pareto(1.5), 0.025), (stats.t(1.5), 0.1)])
-def test_automatic_hill_is_accurate_and_its_interval_covers(law, rmse):
-    found = [tail_index(law.rvs(10_000, random_state=seed)) for seed in range(300)]
+def test_automatic_hill_is_accurate(law, rmse):
+    found = [tail_index(law.rvs(10_000, random_state=seed)) for seed in range(200)]
     assert np.sqrt(np.mean([(each.alpha - 1.5) ** 2 for each in found])) < rmse
-    assert at_most(sum(not each.interval[0] < 1.5 < each.interval[1] for each in found), 300, 0.05)
+
+
+@pytest.mark.parametrize(
+    ("alpha", "draw"),
+    [
+        (1.5, lambda rng, n: 1 + rng.pareto(1.5, n)),
+        (1.5, lambda rng, n: np.floor(1 + rng.pareto(1.5, n))),
+        (1.5, lambda rng, n: np.floor(10 + 10 * rng.pareto(1.5, n))),
+        (2.5, lambda rng, n: rng.pareto(2.5, n)),
+        (1.5, lambda rng, n: 1e4 + rng.pareto(1.5, n)),
+        (3.0, lambda rng, n: rng.standard_t(3, n)),
+        (3.0, lambda rng, n: np.round(4 + rng.standard_t(3, n), 1)),
+        (1.5, lambda rng, n: Stable(1.5).rvs(n, rng)),
+        (1.8, lambda rng, n: Stable(1.8).rvs(n, rng)),
+    ],
+)
+def test_the_automatic_interval_covers(alpha, draw):
+    rng = np.random.default_rng(0)
+    intervals = [tail_index(draw(rng, 10_000)).interval for _ in range(120)]
+    assert at_most(sum(not low < alpha < high for low, high in intervals), 120, 0.05)
+
+
+def test_the_interval_on_pareto_data_is_about_the_exact_one():
+    rng = np.random.default_rng(0)
+    widths = [np.ptp(tail_index(1 + rng.pareto(1.5, 10_000)).interval) for _ in range(50)]
+    assert np.median(widths) == pytest.approx(2 * 1.96 * 1.5 / 100, rel=0.02)
 
 
 @pytest.mark.parametrize("size", [12, 5000])

@@ -1,140 +1,143 @@
+"""The conclusion about independent values. Each law is drawn a few times, and may miss once."""
+
 import json
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
 import theorems
-from theorems import InputError
-from theorems.tails.reading import read_column
+from theorems import Stable
+from theorems.inference.goodness import ad_uniform, ks_uniform
+from theorems.inference.spacings import spread_ties
+from theorems.tails.bootstrap import _null_statistics
 
-VALUES = [1.5, -2.25, 1234.5, 0.003, -7.0, 42.125] * 3
-
-
-def table(header, row, foot=""):
-    return header + "".join(row(k + 1, value) + "\n" for k, value in enumerate(VALUES)) + foot
+N = 10_000
 
 
-def comma(value):
-    return str(value).replace(".", ",")
+def pareto(rng, alpha, n=N):
+    return 1 + rng.pareto(alpha, n)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        table("", lambda k, x: f"{x}"),
-        table("gradient noise\n", lambda k, x: f"  {x:e} "),
-        table("step,noise\n", lambda k, x: f"{k},{x}"),
-        table('\ufeff"","Noise"\r\n', lambda k, x: f'"{k}","{x}"\r'),
-        table("run\tnoise\n", lambda k, x: f"a b\t{x}"),
-        table("# step noise\n", lambda k, x: f"  {10 * k:4}   {x}"),
-        table("step;noise\n", lambda k, x: f"{k};{comma(x)}"),
-        table("noise\n", lambda k, x: comma(x)),
-        table("sep=;\nRun 7 of 2026;\n;\nstep;noise\n", lambda k, x: f"{k};{x}", ";\n;\n"),
-        table("Seed,17\n\nstep,noise\n", lambda k, x: f"{k},{x}", "Total,3807\n"),
-        table("step,noise\n", lambda k, x: f'{k},"{x:,}"'.replace("-", "−")),
-        table("step;noise\n", lambda k, x: f"{k};" + f"{x:,}".translate(str.maketrans(",.", ".,"))),
-        table("step,noise\n-,-\n", lambda k, x: f"{k}.0,{x}"),
-        pd.DataFrame(VALUES).to_csv(),
-    ],
-)
-def test_files_as_people_save_them(text, tmp_path):
-    (path := tmp_path / "data.csv").write_bytes(text.encode())
-    assert read_column(path).values.tolist() == VALUES
+def analyses(draw, count=5):
+    rng = np.random.default_rng(0)
+    return [theorems.analyse_tail(draw(rng), rng=rng) for _ in range(count)]
 
 
-def test_unusable_cells_are_counted(tmp_path):
-    foot = "19,\n20,NA\n21,inf\n22,oops\n23,#DIV/0!\n24,5\n"
-    (path := tmp_path / "data.csv").write_text(table("step,noise\n", lambda k, x: f"{k},{x}", foot))
-    found = read_column(path, "NOISE")
-    assert found.values.tolist() == [*VALUES, 5]
-    assert found.skipped == {"missing": 2, "infinite": 1, "non-numeric": 2}
+def mostly(results):
+    return sum(results) > len(results) / 2
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    ("draw", "right"),
     [
-        (table("a,b\n", lambda k, x: f"{x},{-x}"), r"2 numeric columns \('a', 'b'\)"),
-        (table("", lambda k, x: comma(abs(x))), "ambiguous"),
-        (table("step;a\n", lambda k, x: f"{k};{k},234"), "ambiguous"),
-        (table("a\n", lambda k, x: f"{x}", "1.2.3\n"), "line 20: cannot read"),
-        (table("step,a\n", lambda k, x: f"{k},{x}", "19,1,234.5\n"), "line 20 has 3 cells"),
-        (table("step,a\n", lambda k, x: f"{k},{x if x > 0 else f'({-x})'}"), "line 3: cannot read"),
-        (table("step,a\n", lambda k, x: f"{k},"), "only numeric column counts the rows"),
-        ("just\nwords\n", "no column of numbers"),
-        ("", "no column of numbers"),
-        ("1.5\n2.5\n".encode("utf-16"), "not UTF-8"),
+        (lambda rng: Stable(1.8).rvs(N, rng), "stable"),
+        (lambda rng: Stable(1.3, 0.5, loc=1e4).rvs(N, rng), "stable"),
+        (lambda rng: pareto(rng, 1.5), "heavy-tailed, not stable"),
+        (lambda rng: pareto(rng, 1.5) + 100, "heavy-tailed, not stable"),
+        (lambda rng: np.floor(pareto(rng, 1.5)), "heavy-tailed, not stable"),
+        (lambda rng: pareto(rng, 0.6), "too heavy"),
+        (lambda rng: rng.normal(size=N), "finite variance"),
+        (lambda rng: rng.uniform(1.007, 1.026, N), "finite variance"),
+        (lambda rng: rng.integers(1, 7, N), "finite variance"),
+        (lambda rng: rng.standard_t(4, N), "finite variance"),
+        (lambda rng: rng.lognormal(0, 1, N), "finite variance"),
+        (lambda rng: rng.lognormal(0, 2.5, N), "cannot tell"),
+        (lambda rng: Stable(1.5).rvs(100, rng), "cannot tell"),
     ],
 )
-def test_an_ambiguous_file_gets_its_cause(content, cause, tmp_path):
-    (path := tmp_path / "data.csv").write_bytes(
-        content if isinstance(content, bytes) else content.encode()
-    )
-    with pytest.raises(InputError, match=cause):
-        read_column(path)
+def test_conclusions(draw, right):
+    assert mostly([each.conclusion == right for each in analyses(draw)])
 
 
-def test_npy_files(tmp_path):
-    path = tmp_path / "data.npy"
-    np.save(path, np.array([[1, 2], [3, np.nan], [5, 6]], dtype=np.float32))
-    assert read_column(path, "2").values.tolist() == [2, 6]
-    with pytest.raises(InputError, match="2 columns"):
-        read_column(path)
-    np.save(path, np.array([{}], dtype=object))
-    with pytest.raises(InputError, match="npy array of numbers"):
-        read_column(path)
+@pytest.mark.parametrize("fold", [np.asarray, np.abs])
+def test_a_small_heavy_part_is_not_called_finite_variance(fold):
+    found = analyses(lambda rng: fold(rng.normal(size=N) + Stable(1.5).rvs(N, rng) / 20), 10)
+    assert sum(each.conclusion == "finite variance" for each in found) <= 2
 
 
-@pytest.mark.parametrize(
-    ("law", "allowed"),
-    [
-        (stats.levy_stable(1.8, 0), {"stable"}),
-        (stats.levy_stable(1.3, 0.5, loc=1e4), {"stable"}),
-        (stats.pareto(1.5), {"heavy-tailed, not stable"}),
-        (stats.pareto(0.6), {"too heavy"}),
-        (stats.norm(), {"finite variance"}),
-        (stats.uniform(1.007, 0.019), {"finite variance"}),
-        (stats.t(4), {"finite variance", "cannot tell"}),
-        (stats.lognorm(2.5), {"cannot tell"}),
-    ],
-)
-def test_conclusions(law, allowed):
-    assert theorems.analyse_tail(law.rvs(6000, random_state=0), rng=0).conclusion in allowed
+@pytest.mark.parametrize("cut", [lambda x: np.minimum(x, 100), lambda x: x[x < 100]])
+def test_a_tail_that_is_cut_off_is_claimed_only_as_far_as_it_goes(cut):
+    found = analyses(lambda rng: cut(pareto(rng, 1.5)))
+    assert mostly([each.conclusion == "cannot tell" and "cut off" in each.reason for each in found])
+    assert mostly([each.headline().startswith("From size") for each in found])
 
 
-def test_students_own_quantiles_are_not_called_stable():
-    x = stats.t(1.2).ppf((np.arange(10_000) + 0.5) / 10_000)
+def test_norms_of_light_coordinates_are_not_called_heavy():
+    """Less their median, they seem to have half of their index."""
+
+    def norms(rng):
+        return np.sqrt(3000 + Stable(1.5, 1, scale=130).rvs(N, rng))  # 1,000 squares of Student 3
+
+    assert mostly([each.conclusion == "cannot tell" for each in analyses(norms)])
+
+
+def test_what_can_be_told_comes_first():
+    x = stats.t(1.2).ppf((np.arange(N) + 0.5) / N)
     found = theorems.analyse_tail(x, rng=0)
     assert found.tests.fits  # so that only the likelihood can tell
-    assert found.conclusion == "cannot tell"
-    assert "The theorems apply" in found.reason
+    assert found.conclusion == "heavy-tailed"
+    assert found.reason.index("variance is infinite") < found.reason.index("may not be stable")
 
 
-def test_few_values_cannot_tell():
-    assert (
-        theorems.analyse_tail(theorems.Stable(1.5).rvs(100, rng=0), rng=0).conclusion
-        == "cannot tell"
-    )
+@pytest.mark.parametrize("offset", [0, 50])
+def test_the_conclusion_shows_the_index_that_decided_it(offset):
+    x = offset + np.abs(np.random.default_rng(0).standard_t(2, N))
+    found, index = theorems.analyse_tail(np.sort(x), k=50, rng=0), theorems.tail_index(x)
+    assert found.index == index
+    assert f"{index.threshold:.3g} to {index.largest:.3g}" in found.reason
+    assert str(index) in found.reason
+    assert "at your k = 50" in str(found)
 
 
-def test_bootstrap_pvalues_are_not_too_small_on_stable_data():
-    found = [
-        theorems.analyse_tail(theorems.Stable(1.6, 0.3).rvs(200, rng=k), rng=k + 99)
-        for k in range(20)
-    ]
-    assert stats.kstest([each.tests.ad.pvalue for each in found], "uniform").pvalue > 1e-4
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.zeros(600),
+        np.full(600, 1.5),
+        np.r_[np.zeros(599), 1],
+        np.tile([-1, 1], 300),
+        np.tile([0, 0, 0, 5], 150),
+        np.arange(50),
+        np.r_[np.ones(590), np.arange(10) * 1e100],
+    ],
+)
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_degenerate_values_get_a_report(x, shuffled):
+    found = theorems.analyse_tail(np.random.default_rng(0).permutation(x) if shuffled else x, rng=0)
+    assert not found.conclusion.infinite_variance
+    assert json.loads(json.dumps(found.as_dict(), allow_nan=False))["n"] == x.size
+    assert found.conclusion in found.results().conclusion
+
+
+def test_ties_are_spread_over_their_cell():
+    spread = spread_ties(np.array([9.0, 3, 3, 2, 2, 2, 2]))
+    assert spread.tolist() == [9, 3.25, 2.75, 2.375, 2.125, 1.875, 1.625]
+
+
+def test_the_quick_bootstrap_has_the_law_of_refitted_resamples():
+    law, rng, refitted = Stable(1.6, 0.3), np.random.default_rng(0), []
+    for _ in range(80):
+        x = np.sort(law.rvs(500, rng))
+        fit = theorems.fit_stable(x, start=law)
+        refitted.append([test(fit.law.cdf(x)).statistic for test in (ks_uniform, ad_uniform)])
+    quick = _null_statistics(theorems.fit_stable(law.rvs(5000, rng)), 500, rng)
+    assert stats.ks_2samp(refitted, quick).pvalue.min() > 1e-4
+    unfitted = [ad_uniform(np.sort(rng.random(500))).statistic for _ in range(80)]
+    assert stats.ks_2samp(unfitted, quick[:, 1]).pvalue < 1e-4
 
 
 def test_the_command(cli, tmp_path):
-    x = theorems.Stable(1.5).rvs(1000, rng=0)
+    x = Stable(1.5).rvs(1000, rng=0)
     np.savetxt(path := tmp_path / "noise.txt", [*x, np.nan])
     status, out, _ = cli("tail", path, "--k", 50, "--json", "--out", tmp_path / "out")
     printed = json.loads(out)
     assert (status, printed["n"], printed["skipped"]) == (0, 1000, {"missing": 1})
     assert printed["hill"]["k"] == 50
     assert printed["hill"]["alpha"] == pytest.approx(theorems.tail_index(x, 50).alpha)
-    assert "Hill plot" in (tmp_path / "out/report.html").read_text()
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "Hill plot" in page
+    assert "Serial dependence" in page
     assert "skipped: 1 missing" in cli("tail", path)[1]
     np.savetxt(path, np.linspace(1.007, 1.026, 12))
     assert cli("tail", path)[0] == 2

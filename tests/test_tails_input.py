@@ -3,7 +3,7 @@ import pytest
 
 import theorems
 from theorems import InputError, Stable
-from theorems.tails.reading import read_column
+from theorems.tails.reading import read_data
 
 LAW = Stable(1.5)
 CALLS = {
@@ -40,4 +40,4 @@ def test_k_must_be_an_integer(call, k):
 def test_every_digit_of_a_long_number_is_read(tmp_path):
     cells = ["0.000000000000000012345", "0.1234567890123456789", "123456789012345678901234.5"]
     (path := tmp_path / "data.csv").write_text("\n".join(cells))
-    assert read_column(path).values.tolist() == [1.2345e-17, 0.12345678901234568, float(cells[2])]
+    assert read_data(path).values.tolist() == [1.2345e-17, 0.12345678901234568, float(cells[2])]

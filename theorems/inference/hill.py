@@ -15,7 +15,7 @@ from theorems.stable.samples import as_sample
 
 NO_POWER_TAIL = 25  # an index at which a tenfold value is rarer than one in 10^25
 _OFF_ZERO, FAR_FROM_ZERO = 0.5, 3.0  # interquartile ranges
-_FEWEST = 50
+FEWEST = 50
 _CLEAR_TREND = 3.0  # standard errors
 # Where a bias that grows like k reaches _CLEAR_TREND, the mean squared error is least at this
 # fraction of that k, and the bias there is 0.7 standard errors.
@@ -64,14 +64,14 @@ def tail_index(x: ArrayLike, k: int | None = None) -> TailIndex:
     values = as_sample(x, at_least=3)
     ordered = descending_magnitudes(values)
     narrow = ordered.size < 3 or ordered[0] < 1.5 * ordered[ordered.size // 2]
-    if k is None and ordered.size >= _FEWEST:
+    if k is None and ordered.size >= FEWEST:
         index = _automatic(values, spread_ties(ordered))
         if not narrow or index.alpha < NO_POWER_TAIL:
             return replace(index, largest=float(np.abs(values - index.centre).max()))
     if narrow:
         raise NoTail("the data have no tail: the largest |x| is under 1.5 times the median")
     if k is None:
-        raise InputError(f"{ordered.size} non-zero values are too few: {_FEWEST} are needed")
+        raise InputError(f"{ordered.size} non-zero values are too few: {FEWEST} are needed")
     return hill_at(ordered, k)
 
 
@@ -117,7 +117,7 @@ def _automatic(values: Floats, ordered: Floats) -> TailIndex:
     if centre:
         values = values - centre
         ordered = spread_ties(descending_magnitudes(values))
-        if ordered.size < _FEWEST:
+        if ordered.size < FEWEST:
             raise NoTail(f"the data have no tail: only {ordered.size} differ from the median")
         # The origin was fitted to the body, so the body is no evidence of a Pareto law.
         k = min(_choose_k(ordered), ordered.size // 4)
@@ -164,7 +164,8 @@ def _heading_for(values: Floats, ordered: Floats, k: int) -> tuple[float, float]
     k = max(k, min(4 * math.isqrt(ordered.size), ordered.size // 4))
     heaviest = lightest = Approach.fit(ordered, k, power=1)
     # Between two tails of like weight a shift cancels, and what is left fades twice as fast.
-    if abs(np.sign(values[np.abs(values) >= ordered[k]]).mean()) < 1 / 3:
+    largest = values[np.argpartition(-np.abs(values), k)[:k]]
+    if abs(np.sign(largest).mean()) < 1 / 3:
         lightest = Approach.fit(ordered, k, power=2)
     inverses = (
         heaviest.limit + _ONE_SIDED_95 * heaviest.error,

@@ -6,12 +6,11 @@ from numpy.typing import ArrayLike
 from theorems.arrays import Floats, Seed
 from theorems.blas import one_blas_thread
 from theorems.errors import InputError
+from theorems.inference.hill import FEWEST
 from theorems.sgd.stream import resolve_seed
 from theorems.stable.samples import as_real_array, as_sample
 from theorems.tails.column import TailAnalysis, analyse_column
 from theorems.tails.gradients import analyse_gradients, as_gradients
-
-_FEWEST = 50
 
 
 @one_blas_thread()
@@ -23,8 +22,8 @@ def analyse_tail(x: ArrayLike, k: int | None = None, rng: Seed = None) -> TailAn
     """
     array, seed = as_real_array(x).squeeze(), resolve_seed(rng)
     if array.ndim < 2:
-        return analyse_column(_squarable(as_sample(array, _FEWEST)), k, seed)
-    return analyse_gradients(_squarable(as_gradients(array, _FEWEST)), k, seed)
+        return analyse_column(_squarable(as_sample(array, FEWEST)), k, seed)
+    return analyse_gradients(_squarable(as_gradients(array, FEWEST)), k, seed)
 
 
 def _squarable(values: Floats) -> Floats:

@@ -121,7 +121,7 @@ class TailAnalysis:
                 plots.append(figures.hill_plot(self.values, hill.alpha, f"at k = {hill.k}"))
             laws: dict[str, Any] = {"stable fit": self.fit.law} if self.fit else {}
             plots.append(figures.tail_plot(self.values, laws))
-            if self.fit:
+            if self.fit and self.index:
                 plots.append(figures.quantile_plot(self.values, self.fit.law, "stable fit"))
         order = order_plots(self.order)
         return order + plots if self.order.departures else plots + order
@@ -176,12 +176,14 @@ class TailAnalysis:
 
 
 def _index_as_dict(index: TailIndex | None) -> dict[str, Any] | None:
+    if index is None:
+        return None
     # JSON has no infinity, so the largest float stands for it.
-    return index and asdict(index) | {"interval": np.nan_to_num(index.interval).tolist()}
+    return asdict(index) | {"interval": np.nan_to_num(index.interval).tolist()}
 
 
 def automatic_index(values: Floats) -> TailIndex | None:
-    with suppress(NoTail):
+    with suppress(InputError):  # no tail, or hardly any values but zero
         index = tail_index(values)
         return index if index.alpha < NO_POWER_TAIL else None
     return None

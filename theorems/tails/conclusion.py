@@ -8,7 +8,13 @@ import numpy as np
 from scipy import special
 
 from theorems.arrays import Floats
-from theorems.inference.hill import TailIndex, descending_magnitudes, hill_estimates, hill_interval
+from theorems.inference.hill import (
+    FEWEST,
+    TailIndex,
+    descending_magnitudes,
+    hill_estimates,
+    hill_interval,
+)
 from theorems.inference.hill_law import HillLaw
 from theorems.inference.spacings import spread_ties
 from theorems.stable.fit import SMALLEST_ALPHA, StableFit
@@ -70,6 +76,8 @@ def conclude(x: Floats, index: TailIndex | None, stable: StableEvidence | None) 
     """For independent values x, less any offset. `index` is None if they have no tail."""
     if x.size < FEWEST_FOR_A_CONCLUSION:
         return Conclusion.CANNOT_TELL, f"It takes at least {FEWEST_FOR_A_CONCLUSION} values."
+    if 0 < (unusual := np.count_nonzero(x != np.median(x))) < FEWEST:
+        return Conclusion.CANNOT_TELL, f"All but {unusual} of the values are equal."
     ordered = descending_magnitudes(x)
     if ordered.size and (seen := far_tail.clipped(ordered)):
         return Conclusion.CANNOT_TELL, seen

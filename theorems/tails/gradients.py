@@ -26,6 +26,7 @@ from theorems.tails.norms import above_floor, row_norms
 from theorems.tails.scenario_file import TO_SUPPLY, write_scenario
 
 _ROWS_FOR_WIDTHS = 2000
+_ABOVE_HILL = 1.1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -96,7 +97,9 @@ def as_gradients(array: np.ma.MaskedArray[Any, Any], at_least: int) -> Floats:
     if array.ndim != 2:
         raise InputError(f"the data have shape {array.shape}; flatten each gradient to one row")
     require_size(*array.shape)
-    rows = np.asarray(np.ma.compress_rows(array))
+    rows = np.asarray(array)
+    if np.ma.is_masked(array):
+        rows = rows[~array.mask.any(axis=1)]
     if len(rows) < at_least:
         raise InputError(
             f"{len(rows)} rows are too few: at least {at_least} are needed, one for each sample"
@@ -169,7 +172,8 @@ def _sharpened(
     widest = int(np.minimum(np.abs(noise[:_ROWS_FOR_WIDTHS]), index.threshold).sum(axis=0).argmax())
     column = noise[:, widest]
     stable, own = stable_evidence(column, rng), automatic_index(column)
-    if stable and own and index.interval[0] < stable.fit.law.alpha < index.interval[1]:
+    # A fit well above Hill's estimate has followed a Gaussian body, and not the tail.
+    if stable and own and index.interval[0] < stable.fit.law.alpha < _ABOVE_HILL * index.alpha:
         conclusion, finding = conclude(column - own.centre, own, stable)
         if conclusion is Conclusion.STABLE:
             finding = (

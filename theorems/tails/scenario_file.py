@@ -12,6 +12,7 @@ from theorems.files import write_atomically
 from theorems.tails.measured_noise import MeasuredNoise
 
 TO_SUPPLY = "the hessian, the start, the learning rate, the batch sizes and the number of steps"
+_SCALES = 1e-30, 1e30  # that a scenario takes
 
 
 def write_scenario(noise: MeasuredNoise | None, conclusion: str, folder: Path) -> Path | None:
@@ -43,7 +44,7 @@ def _set_aside(paths: list[Path], new: dict[Path, bytes]) -> None:
 
 
 def _text(noise: MeasuredNoise, conclusion: str) -> str:
-    scale, dimension = np.abs(noise.mixing).max(), len(noise.mixing)
+    scale, dimension = np.clip(np.abs(noise.mixing).max(), *_SCALES), len(noise.mixing)
     law = "# Only the covariance was matched: scale times mixing is its square root."
     if noise.alpha < 2:
         law = (

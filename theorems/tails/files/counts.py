@@ -38,7 +38,7 @@ def refuse_values_without_counts(table: Table, chosen: int, values: Floats) -> N
     """When the user named `chosen`, and another column may hold its counts."""
     others = [k for k in value_columns(table) if k != chosen]
     steps = np.diff(values)
-    in_order = (steps > 0).all() or (steps < 0).all()
+    in_order = bool((steps > 0).all() or (steps < 0).all())
     for other in set(others) - set(table.counters):
         signs = [len(others) == 1, in_order, _COUNT.fullmatch(table.name(other)) is not None]
         if (

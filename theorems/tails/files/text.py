@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.tails.files.cells import to_numbers
 from theorems.tails.files.layout import Layout, find_layout, is_comment, split_rows
@@ -35,7 +36,8 @@ def text_table(path: Path, decimal: str | None) -> Table:
 
 def _read(path: Path, layout: Layout, decimal: str | None, columns: list[int]) -> Cells:
     skipped = Counter({"title rows": max(0, sum(map(any, layout.leading)) - 1)})
-    rows, blocks, count = _data_rows(path, layout, columns, skipped), [np.empty(0)], 0
+    rows, count = _data_rows(path, layout, columns, skipped), 0
+    blocks: list[Floats] = [np.empty(0)]
     while block := list(islice(rows, _CELLS_AT_ONCE // len(columns) + 1)):
         require_size(count := count + len(block), len(columns))
         cells = [cell for _, row in block for cell in row]
