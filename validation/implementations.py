@@ -198,6 +198,45 @@ def _yields_early(run):
         theta = following
 
 
+def _discards(run, i, _):
+    if i % 10 == 1 < i:
+        run.draw(1)
+    return run.draw(run.batch_size(i))
+
+
+def _loader_restarts(run, i, memory):
+    if i == 1:
+        memory["all"] = run.draw(sum(map(run.batch_size, range(1, run.steps + 1))))
+    first = 0 if i in (1, run.steps // 2 + 1) else memory["next"]
+    memory["next"] = first + run.batch_size(i)
+    return memory["all"][first : memory["next"]]
+
+
+def _average_restarts(average, theta, i):
+    return average + (theta - average) / (i if i < 12 else i - 11)
+
+
+def _heavy_ball(before):
+    """Momentum 0.9, on what `before` makes of θ and the mean gradient."""
+
+    def gradient(run, theta, samples, mean, memory):
+        memory["velocity"] = 0.9 * memory.get("velocity", 0) + before(theta, mean)
+        return memory["velocity"]
+
+    return variant(gradient=gradient)
+
+
+def _norm_clipped(mean, axis=None):
+    return mean / np.maximum(np.linalg.norm(mean, axis=axis, keepdims=True), 1)
+
+
+def _adam(run, theta, samples, mean, memory):
+    i = memory["i"] = memory.get("i", 0) + 1
+    m = memory["m"] = 0.9 * memory.get("m", 0) + 0.1 * mean
+    v = memory["v"] = 0.999 * memory.get("v", 0) + 0.001 * mean**2
+    return m / (1 - 0.9**i) / (np.sqrt(v / (1 - 0.999**i)) + 1e-8)
+
+
 def _rate_times(factor):
     return variant(rate=lambda run, i: run.learning_rate(i) * factor(run, i))
 
@@ -229,7 +268,7 @@ OTHER_FAULTS = {
     "padded-to-8": (variant(reduce=_padded), "wrong length"),
     "jitter": (variant(reduce=_jitter), None),
     "sign-descent": (variant(reduce=lambda run, each: np.sign(each.mean(axis=0))), "sign"),
-    "nesterov": (variant(gradient=_nesterov), None),
+    "nesterov": (variant(gradient=_nesterov), "Nesterov momentum 0.5"),
     "flushes-small-values": (variant(after=lambda t: np.where(np.abs(t) < 1e-10, 0, t)), None),
     "rmsprop": (variant(gradient=_rmsprop), None),
     "trimmed-mean": (variant(reduce=_trimmed_mean), None),
@@ -239,6 +278,34 @@ OTHER_FAULTS = {
     "yields-early": (_yields_early, "before the update"),
     "exponential-average": (variant(blend=lambda a, t, i: 0.9 * a + 0.1 * t), "exponential"),
     "average-counts-start": (variant(blend=lambda a, t, i: a + (t - a) / (i + 1)), "the start"),
+    "schedule-counts-micro-batches": (
+        variant(rate=lambda run, i: run.learning_rate(2 * i)),
+        "the schedule advances twice a step",
+    ),
+    "schedule-counts-epochs": (
+        variant(rate=lambda run, i: run.learning_rate((i - 1) // 10 + 1)),
+        "only once in 10 steps",
+    ),
+    "discards-a-sample-each-epoch": (variant(draw=_discards), "drawn and never used"),
+    "loader-restarts": (variant(draw=_loader_restarts), "the loader restarts at step 33"),
+    "average-restarts": (variant(blend=_average_restarts), "the average restarts at step 12"),
+    "momentum-and-weight-decay": (
+        _heavy_ball(lambda theta, mean: mean + 0.01 * theta),
+        "momentum 0.9 is on; weight decay is on: 0.01·θ",
+    ),
+    "momentum-and-norm-clipping": (
+        _heavy_ball(lambda theta, mean: _norm_clipped(mean)),
+        "momentum 0.9 is on; gradients are clipped near 1 in norm",
+    ),
+    "norm-clipping-by-row": (
+        variant(reduce=lambda run, each: _norm_clipped(each.mean(axis=0), axis=1)),
+        "clipped near 1 in norm, after averaging",
+    ),
+    "norm-clipping-of-the-stack": (
+        variant(reduce=lambda run, each: _norm_clipped(each.mean(axis=0))),
+        "one norm over all the stacked replicates",
+    ),
+    "adam": (variant(gradient=_adam), "the update is Adam, not SGD"),
 }
 
 
@@ -267,9 +334,9 @@ def _micro_batches(run, each):
     return sum(part.mean(axis=0) * len(part) / len(each) for part in parts)
 
 
-def _drawn_ahead(run, i, memory, shuffle=False):
+def drawn_ahead(run, i, memory, shuffle=False, spare=10):
     if i == 1:
-        memory["all"] = run.draw(sum(map(run.batch_size, range(1, run.steps + 1))) + 10)
+        memory["all"] = run.draw(sum(map(run.batch_size, range(1, run.steps + 1))) + spare)
         if shuffle:
             np.random.default_rng(0).shuffle(memory["all"])
     samples, memory["all"] = np.split(memory["all"], [run.batch_size(i)])
@@ -282,6 +349,6 @@ CORRECT = {
     "in-place-summed-average": _in_place_with_summed_average,
     "micro-batches": variant(reduce=_micro_batches),
     "reversed-sum": variant(reduce=lambda run, each: each[::-1].cumsum(axis=0)[-1] / len(each)),
-    "drawn-ahead": variant(draw=_drawn_ahead),
+    "drawn-ahead": variant(draw=drawn_ahead),
 }
-CORRECT_WITHOUT_REPLAY = {"shuffled": variant(draw=partial(_drawn_ahead, shuffle=True))}
+CORRECT_WITHOUT_REPLAY = {"shuffled": variant(draw=partial(drawn_ahead, shuffle=True, spare=0))}

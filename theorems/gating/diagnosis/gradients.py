@@ -1,117 +1,140 @@
-"""Steps along something other than the batch's mean gradient."""
+"""Steps along something other than the mean gradient, and iterates that are not the steps' own."""
+
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from theorems.arrays import Floats
-from theorems.gating.diagnosis.moves import Moves
-from theorems.gating.diagnosis.rates import factor_text
-from theorems.gating.spikes import SPIKE
+from theorems.gating.diagnosis.explanation import Explanation, factor_text, length_text
+from theorems.gating.diagnosis.opening import Opening, positive_fit
+from theorems.gating.diagnosis.steps import GradientAt, Steps
+from theorems.gating.shadow import EPSILON, Gradient, rounding
 
 _FORMATS = {8: "bfloat16", 11: "float16"}  # by significant bits
+_FACTORS = 4.0 ** np.arange(-10, 11)
 
 
-def low_precision(moves: Moves) -> str | None:
-    mantissas = np.frexp(moves.after)[0]
-    for bits, name in _FORMATS.items():
-        lost = 2.0 ** (2 - bits) * (np.abs(moves.before) + np.abs(moves.after)) + 2.0**-24
-        near = np.abs(moves.descent - moves.planned) <= lost + moves.tolerance
-        if moves.descent.any() and not np.any(mantissas * 2**bits % 1) and near.all():
-            return f"parameters are rounded to {name}, which loses small updates"
-    return None
+def _with(runs: Sequence[Steps], change: Callable[[Steps], GradientAt]) -> list[Steps]:
+    return [run.but(gradient=change(run)) for run in runs]
 
 
-def _clip_norm(values: Floats, limit: float) -> Floats:
-    norms = np.linalg.norm(values, axis=-1, keepdims=True)
-    return np.asarray(values * limit / np.maximum(norms, limit))
+def scaled(stated: GradientAt, factors: Floats) -> GradientAt:
+    def gradient(i: int, theta: Floats) -> Gradient:
+        mean, sizes, terms = stated(i, theta)
+        return Gradient(factors[i - 1] * mean, abs(factors[i - 1]) * sizes, terms)
+
+    return gradient
 
 
-def _clip_value(values: Floats, limit: float) -> Floats:
-    return np.clip(values, -limit, limit)
+def _scaled(runs: Sequence[Steps], text: str, factors: Sequence[Floats]) -> Explanation:
+    model = [
+        run.but(gradient=scaled(run.gradient, each))
+        for run, each in zip(runs, factors, strict=True)
+    ]
+    return Explanation(text, model, length_text(factors))
 
 
-def clipping(moves: Moves) -> str | None:
-    if not moves.clearly_wrong().any():
+def divisors(runs: Sequence[Steps]) -> Iterator[Explanation]:
+    sizes = [run.sizes.astype(float) for run in runs]
+    yield _scaled(runs, "gradients are summed over the batch, not averaged", sizes)
+    if np.ptp(np.concatenate(sizes)):  # or else any constant factor is some divisor
+        for sign, excess in (("+", 1), ("−", -1)):
+            text = f"the batch's summed gradient is divided by b {sign} 1, not by b"
+            yield _scaled(runs, text, [b / np.maximum(b + excess, 1) for b in sizes])
+
+
+def factors(runs: Sequence[Steps]) -> Iterator[Explanation]:
+    """A constant factor on the mean gradient, or on the sum."""
+    if factor := _factor(runs):
+        size = factor_text(factor)
+        text = f"the gradient is {size} times the batch's mean before the update takes it"
+        yield _scaled(runs, text, [np.full(len(run.rates), factor) for run in runs])
+    elif factor := _factor(_with(runs, lambda run: scaled(run.gradient, 1.0 * run.sizes))):
+        text = f"the summed gradient is divided by {1 / factor:.4g}, not by the batch size"
+        yield _scaled(runs, text, [factor * run.sizes for run in runs])
+
+
+def _factor(runs: Sequence[Steps]) -> float | None:
+    if (opening := Opening.of(runs)) is None:
         return None
-    taken = moves.descent / moves.rates
-    sizes = {"": np.abs(taken), " in norm": np.linalg.norm(taken, axis=-1)}
-    for (how, size), clip in zip(sizes.items(), (_clip_value, _clip_norm), strict=True):
-        # The first step has the least rounding, but may not reach the limit.
-        for limit in filter(None, (float(size[0].max()), float(size.max()))):
-            models = {
-                "sample by sample": np.array(
-                    [clip(g, limit).mean(axis=0) for g in moves.gradients]
-                ),
-                "after averaging": clip(moves.mean, limit),
-            }
-            fitting = [when for when, g in models.items() if moves.agree(moves.rates * g, 2).all()]
-            # If every step is at the limit, normalising would explain them as well.
-            if fitting and np.any(size < 0.99 * limit):
-                when = f", {fitting[0]}" if len(fitting) == 1 else ""
-                return f"gradients are clipped near {float(f'{limit:.3g}'):g}{how}{when}"
-    return None
+    return positive_fit(lambda f: opening.errors(runs[0].update, f * opening.gradients), _FACTORS)
 
 
-def suppressed_spikes(moves: Moves) -> str | None:
-    """Each replicate that goes wrong does so at a planted outlier, by too short a step."""
-    wrong = ~moves.agree(moves.planned).all(axis=2)
-    first = wrong & (wrong.cumsum(axis=0) == 1)
-    planned, taken = (np.abs(each[first]).max(axis=1) for each in (moves.planned, moves.descent))
-    spiked = np.array([batch.max(axis=(0, 2)) for batch in moves.batches])[first]
-    if np.all(spiked >= SPIKE * moves.scenario.noise.scale) and np.all(taken < planned / 2):
-        return (
-            f"outliers are suppressed: a step that meets a sample of {SPIKE:.0e} noise scales is "
-            "cut short or skipped"
-        )
-    return None
+def _accumulated(run: Steps) -> GradientAt:
+    totals: dict[int, Floats] = {}
+
+    def gradient(i: int, theta: Floats) -> Gradient:
+        mean, sizes, terms = run.gradient(i, theta)
+        totals[i] = totals.get(i - 1, 0) + np.array([mean, sizes])
+        return Gradient(totals[i][0], totals[i][1], terms)
+
+    return gradient
 
 
-def other_summary(moves: Moves) -> str | None:
-    if moves.agree(moves.rates * np.sign(moves.mean)).all():
-        return "steps follow the gradient's sign, not the gradient"
-    medians = np.array([np.median(each, axis=0) for each in moves.gradients])
-    if moves.agree(moves.rates * medians).all():
-        return "the batch's median gradient is used, not its mean"
-    return None
+def _previous(run: Steps) -> GradientAt:
+    earlier = {}
+
+    def gradient(i: int, theta: Floats) -> Gradient:
+        earlier[i] = run.gradient(i, theta)
+        return earlier[max(i - 1, 1)]
+
+    return gradient
 
 
-def _previous(values: Floats) -> Floats:
-    return np.concatenate([values[:1], values[:-1]])
+def _after_none(run: Steps) -> GradientAt:
+    return scaled(_previous(run), 1.0 * (run.numbers > 1))
 
 
-def _matters(moves: Moves, term: Floats) -> bool:
-    return bool(np.any(np.abs(term[1:]) > 2 * moves.tolerance[1:]))
+def _sign(run: Steps) -> GradientAt:
+    def gradient(i: int, theta: Floats) -> Gradient:
+        mean, sizes, terms = run.gradient(i, theta)
+        may_flip = np.abs(mean) <= rounding(terms, sizes)
+        return Gradient(np.sign(mean), may_flip / EPSILON, 0)
+
+    return gradient
 
 
-def extra_terms(moves: Moves) -> str | None:
-    """Each model is fitted from step 2 on, since a first step is often a special case."""
-    later, planned, rates = slice(1, None), moves.planned, moves.rates
-    stale = np.array([each.mean(axis=0) for each in moves.gradients_at(_previous(moves.before))])
-    if moves.agree(rates * stale)[later].all():
-        return "the gradient is stale: step i takes it at θ_{i−2}, not θ_{i−1}"
-    if moves.agree(rates * _previous(moves.mean))[later].all():
-        return "the gradient is stale: step i applies the gradient of step i−1"
+def _normalised(run: Steps) -> GradientAt:
+    def gradient(i: int, theta: Floats) -> Gradient:
+        mean, sizes, terms = run.gradient(i, theta)
+        norm, size = (np.linalg.norm(each, axis=1, keepdims=True) for each in (mean, sizes))
+        return Gradient(mean / norm, (sizes + size) / norm, terms)
 
-    for term, unit in (
-        (rates * moves.before, "·θ is added to the gradient"),
-        (moves.before, "·θ is taken off at each step"),
+    return gradient
+
+
+def substitutes(runs: Sequence[Steps]) -> Iterator[Explanation]:
+    late = "the gradient is stale: step i applies the gradient of step i−1"
+    for text, change in (
+        ("gradients accumulate: they are never zeroed between steps", _accumulated),
+        (late, _previous),
+        (late, _after_none),
+        ("steps follow the gradient's sign, not the gradient", _sign),
+        ("gradients are scaled to a norm of 1", _normalised),
     ):
-        fit = moves.explain([planned, term], later)
-        if fit is not None and _matters(moves, fit[1] * term):
-            also = (
-                ""
-                if abs(fit[0] - 1) < 1e-3
-                else f", and steps are {factor_text(fit[0])} times the learning rate"
-            )
-            return f"weight decay is on: {fit[1]:.3g}{unit}{also}"
+        yield Explanation(text, _with(runs, change))
 
-    last = _previous(moves.descent)
-    for term in (last * rates / _previous(rates), last):
-        fit = moves.explain([planned, term], later)
-        if fit is not None and _matters(moves, fit[1] * term):
-            if np.allclose(fit, 1, atol=1e-3):
-                return "gradients accumulate: they are never zeroed between steps"
-            dampened = (
-                "" if abs(fit[0] - 1) < 1e-3 else f", with the new gradient weighted {fit[0]:.3g}"
+
+def low_precision(runs: Sequence[Steps]) -> Iterator[Explanation]:
+    for bits, name in _FORMATS.items():
+        thetas = (theta for run in runs for theta in run.iterates.values())
+        if not any(np.any(np.frexp(theta)[0] * 2**bits % 1) for theta in thetas):
+            model = [run.but(precision=2.0 ** (1 - bits)) for run in runs]
+            yield Explanation(f"parameters are rounded to {name}, which loses small updates", model)
+            return
+
+
+def frozen(runs: Sequence[Steps]) -> Iterator[Explanation]:
+    yield Explanation("the iterates never move", [run.but(rates=0 * run.rates) for run in runs])
+
+
+def yields_early(runs: Sequence[Steps]) -> Iterator[Explanation]:
+    if all(np.allclose(run.path[1], run.start, rtol=1e-6, atol=0) for run in runs):
+        model = [
+            run.but(
+                iterates={i - 1: theta for i, theta in run.iterates.items() if i > 1},
+                rates=run.rates[:-1],
             )
-            return f"momentum {fit[1]:.3g} is on{dampened}"
-    return None
+            for run in runs
+        ]
+        yield Explanation("it yields θ before the update, so step i shows θ_{i−1}", model)
