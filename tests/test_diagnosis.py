@@ -18,10 +18,10 @@ import theorems
 from theorems import Capabilities, Recipe
 from theorems.algorithm.schedules import LearningRate
 from theorems.algorithm.updates import Sgd
+from theorems.gating.candidate import Candidate
 from theorems.gating.diagnosis import Explanation, Steps, diagnose, explain_steps
 from theorems.gating.scenarios import GATE_SCENARIOS
 from theorems.gating.shadow import Gradient
-from theorems.gating.trace import record
 from theorems.sgd.block import split
 from theorems.sgd.paths import default_checkpoints
 
@@ -34,7 +34,7 @@ def traces(code, scenarios=GATE_SCENARIOS, replicates=100, **limits):
     for scenario in scenarios:
         scenario = scenario.replace(replicates=replicates)
         (block,) = split(scenario, default_checkpoints(scenario.steps), False, 0, 1, replicates)
-        found.append(record(code, block, Capabilities(**limits)))
+        found.append(Candidate(code, Capabilities(**limits)).record(block))
     return found
 
 

@@ -5,6 +5,7 @@ do, only what they share is said. Where none does, the failed checks remain as t
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def diagnose(
 
     A declaration is suggested only if `passes` says that the code passes under it.
     """
-    runs = [Sampled.of(trace) for trace in traces]
+    runs = [Sampled(trace) for trace in traces]
     if not runs or any(trace.iterates is None for trace in traces):
         return too_few(runs)
     declared = bool(recipe and recipe.update) or not runs[0].steps.update.is_plain
@@ -64,7 +65,8 @@ def _with_own_batch(runs: Sequence[Sampled], declared: bool) -> Explanation | No
     size, *others = {run.trace.drawn / len(run.sizes) for run in runs}
     if others or not size or size % 1 or all(np.all(run.sizes == size) for run in runs):
         return None
-    resized = [Sampled(run.trace, np.full_like(run.sizes, size)) for run in runs]
+    scenarios = (run.trace.scenario.replace(batch=size) for run in runs)
+    resized = [Sampled(replace(r.trace, scenario=s)) for r, s in zip(runs, scenarios, strict=True)]
     text = f"the batch size is {size:.0f} at every step, not the stated one"
     model = [run.steps for run in resized]
     batch = Explanation(text, model, declaration={"batch": int(size)})

@@ -20,6 +20,8 @@ _ITERATIONS = 25
 _ORIGIN = 100.0
 # A fit this far off is not rounding. Adam's bias correction in float32 comes nearest, at 3e-5.
 NEAR = 3e-4
+# A number is stated only if changing it by the fraction PINNED moves some step by more than UNSEEN.
+PINNED, UNSEEN = 0.05, 16 * EPSILON
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +119,9 @@ def least_squares(errors: Callable[[Floats], Floats], count: int) -> Floats:
 
 
 def positive_fit(errors: Callable[[float], Floats], guesses: Floats) -> float | None:
-    """The positive number at which the errors are near zero, if there is one."""
+    """The positive number at which the errors are near zero, if there is just one."""
     guess = min(guesses, key=lambda each: float(np.sum(errors(each) ** 2)))
     found = float(guess * np.exp(least_squares(lambda x: errors(guess * np.exp(x[0])), 1)[0]))
-    return found if np.abs(errors(found)).max() < NEAR else None
+    least = errors(found)
+    changes = (np.abs(errors(found * (1 + sign * PINNED)) - least).max() for sign in (-1, 1))
+    return found if np.abs(least).max() < NEAR and min(changes) > UNSEEN else None

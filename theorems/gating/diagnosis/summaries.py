@@ -31,7 +31,7 @@ def median(runs: Sequence[Sampled]) -> Iterator[Explanation]:
 
 def stale(runs: Sequence[Sampled]) -> Iterator[Explanation]:
     def lagging(run: Sampled) -> GradientAt:
-        thetas, stated = {}, run.gradient()
+        thetas, stated = {}, run.trace.gradient_at
 
         def gradient(i: int, theta: Floats) -> Gradient:
             thetas[i] = theta

@@ -20,7 +20,7 @@ from theorems.gating.diagnosis.faulty_updates import (
     UncorrectedAdamW,
     clipped_together,
 )
-from theorems.gating.diagnosis.opening import NEAR, Opening, least_squares
+from theorems.gating.diagnosis.opening import NEAR, PINNED, UNSEEN, Opening, least_squares
 from theorems.gating.diagnosis.steps import Steps
 from theorems.gating.shadow import EPSILON
 
@@ -43,8 +43,7 @@ _SIZES = ("eps", "limit")  # settings that are fitted by their logarithms
 _MEMORIES, _LONGEST_MEMORY = ("momentum", "beta1", "beta2"), 0.9999
 _GUESSES = 10
 # Settings get the fewest digits that move no step by more than this; failing that, the next.
-_SLACKS = (16 * EPSILON, EPSILON / 2)
-_PINNED = 0.05  # a setting is stated only if changing it by this fraction shows in the steps
+_SLACKS = (UNSEEN, EPSILON / 2)
 
 
 def _settings(update: Update) -> dict[str, float]:
@@ -117,14 +116,10 @@ class Fit:
 
     def _descended(self) -> "Fit":
         def at(shifts: Floats) -> Fit:
-            values = {}
-            for (name, value), shift in zip(self.values.items(), shifts, strict=True):
-                if name in _SIZES:
-                    values[name] = value * np.exp(shift)
-                else:
-                    values[name] = value + shift
-                if name == "beta2":  # its square root is taken
-                    values[name] = min(abs(values[name]), 1 - 1e-9)
+            values = {
+                name: value * np.exp(shift) if name in _SIZES else value + shift
+                for (name, value), shift in zip(self.values.items(), shifts, strict=True)
+            }
             return replace(self, values=values)
 
         return at(least_squares(lambda shifts: at(shifts).errors, len(self.values)))
@@ -145,7 +140,7 @@ class Fit:
         if fit.values.get("limit") == np.inf:
             fit = fit.recast(fit.rule, None)
         for name, value in fit.values.items():
-            changed = (fit.having(**{name: value * (1 + s * _PINNED)}) for s in (-1, 1))
+            changed = (fit.having(**{name: value * (1 + s * PINNED)}) for s in (-1, 1))
             stated = value and value != usual.get(name)
             if stated and name in _MEMORIES and value > _LONGEST_MEMORY:
                 return None
@@ -193,13 +188,12 @@ def _search(opening: Opening, runs: Sequence[Steps], free_rates: bool) -> Iterat
 def _checked(fit: Fit, declared: Update) -> Update | None:
     """As a valid update, under the plainest of the names that it has."""
     fields = {name: getattr(fit.update, name) for name in type(fit.rule).model_fields}
-    kind = type(fit.rule)
+    kind: type[Update] = type(fit.rule)
     if fields.get("momentum") == 0:
         fields |= {"nesterov": False} | ({"dampening": 0} if "dampening" in fields else {})
     if not fields["weight_decay"]:
-        twins: dict[Any, Any] = {AdamW: Adam, Adam: AdamW, UncorrectedAdam: UncorrectedAdamW, Shrinking: Sgd}
-        if kind is not type(declared) and isinstance(declared, AdamW) != issubclass(kind, AdamW):
-            kind = twins.get(kind, kind)
+        for twins in ((Adam, AdamW), (UncorrectedAdam, UncorrectedAdamW)):
+            kind = twins[isinstance(declared, AdamW)] if kind in twins else kind
     try:
         return kind(**fields)
     except InputError:
