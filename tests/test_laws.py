@@ -155,23 +155,6 @@ def test_moments_match_closed_forms(alpha, p):
     assert moment(product) == pytest.approx((alpha / (alpha - p)) ** 2, rel=2e-4)
 
 
-def test_envelope_matches_a_plain_loop():
-    scenario = Scenario(
-        steps=50,
-        start=[3, 4],
-        problem={"hessian": A2},
-        noise={"kind": "pareto", "alpha": 1.5},
-        batch={"growth": 0.5},
-    )
-    bound, expected = 5**1.2, []
-    for i in range(1, 51):
-        rate, batch = 0.5 * i**-0.6, math.ceil(math.sqrt(i))
-        q = np.abs(1 - rate * np.linalg.eigvalsh(A2)).max()
-        bound = q**1.2 * bound + 2**0.8 * rate**1.2 * batch**-0.2 * 2 * 1.5 / 0.3
-        expected.append(bound)
-    np.testing.assert_allclose(moment_bound.envelope(scenario, p=1.2), expected, rtol=1e-4)
-
-
 @pytest.mark.parametrize(("c", "rho"), [(0.5, 0.6), (0.5, 0), (3, 1)])
 def test_the_envelope_has_the_theorems_rate(c, rho):
     scenario = Scenario(

@@ -5,22 +5,26 @@ Retesting lets a p-value above 0.04 pass. So each control is sized for a typical
 """
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
+from figure_reading import shows_a_miss
 
 from theorems import (
     Scenario,
     Stable,
     average_limit,
     constant_step,
+    finite_horizon,
     iterate_limit,
     load_scenario,
     moment_bound,
 )
-from theorems.checks import against_law, moment_probes
+from theorems.checks import against_law, formula_probes, limit_probes, moment_probes
+from theorems.checks.estimator import Estimator
 from theorems.checks.judging import Probe, judge
-from theorems.checks.limit_probes import limit_probes
-from theorems.checks.trial import Trial, own_sampler
+from theorems.checks.limit import Limit
+from theorems.checks.trial import Simulator, Trial
 from theorems.results import Verdict
 from theorems.sgd.workers import Workers
 
@@ -37,19 +41,39 @@ LIMITS = pytest.mark.parametrize(
 )
 
 
+OURS = Simulator(Workers(1))
+
+
+class Mistaken:
+    """An SGD that runs what `really` makes of each scenario."""
+
+    is_ours, keeps_order, simulator = False, True, OURS
+
+    def __init__(self, really):
+        self.really = really
+
+    def paths(self, scenario, *rest):
+        return OURS.paths(self.really(scenario), *rest)
+
+
+def plan(module, scenario):
+    return module.THEOREM.plan(scenario, Mistaken(None))
+
+
 @pytest.fixture
 def verdicts(seed):
-    """Judges the named probes one by one, on the SGD that `really` makes of each scenario."""
+    """Judges the named probes one by one. Each that does not pass must show why in a figure."""
 
     def run(probes, names, really=lambda scenario: scenario):
-        simulate, trials = own_sampler(Workers(1)), {}
+        trials, by_name = {}, {probe.name: probe for probe in probes}
 
         def trial_at(stage):
-            trial = Trial(lambda scenario, *rest: simulate(really(scenario), *rest), seed, stage)
-            return trials.setdefault(stage.number, trial)
+            return trials.setdefault(stage.number, Trial(Mistaken(really), seed, stage))
 
-        by_name = {probe.name: probe for probe in probes}
-        return {judge([by_name[name]], trial_at, 1e-9)[0].verdict for name in names}
+        judged = [judge([by_name[name]], trial_at, 1e-9)[0] for name in names]
+        for check, figure in judged:
+            assert check.verdict is Verdict.PASSED or shows_a_miss(figure), check
+        return {check.verdict for check, _ in judged}
 
     return run
 
@@ -65,36 +89,39 @@ def the_truth(scenario):
     ids=str,
 )
 def test_wrong_noise_law(theorem, wrong, verdicts):
-    probes = theorem.THEOREM.plan(TRUTH.replace(noise=wrong))
+    probes = plan(theorem, TRUTH.replace(noise=wrong))
     assert verdicts(probes, ["KS late", "AD late"], the_truth) == {Verdict.FAILED}
 
 
 @LIMITS
 def test_wrong_tail(theorem, verdicts):
-    probes = theorem.THEOREM.plan(TRUTH.replace(noise={"alpha": 1.8}, replicates=200_000))
+    probes = plan(theorem, TRUTH.replace(noise={"alpha": 1.8}, replicates=200_000))
     assert verdicts(probes, ["Hill", "tail counts"], the_truth) == {Verdict.FAILED}
 
 
 @LIMITS
 def test_wrong_schedule(theorem, verdicts):
-    probes = theorem.THEOREM.plan(TRUTH.replace(batch={"growth": 0}))
+    probes = plan(theorem, TRUTH.replace(batch={"growth": 0}))
     assert verdicts(probes, ["KS early", "AD early", "rate"], the_truth) == {Verdict.FAILED}
 
 
-def limit_is_rejected(claim, wrong_limit, verdicts):
+def with_law(limit, law):
+    return replace(limit, stated=law)
+
+
+def limit_is_rejected(limit, wrong_law, verdicts):
     """By computation, and by the simulation."""
-    wrong, axis, steps = (
-        replace(claim, limit=wrong_limit),
-        claim.directions[0],
-        claim.scenario.steps,
-    )
+    wrong, axis, steps = with_law(limit, wrong_law), limit.directions[0], limit.scenario.steps
 
     def simulated(trial):
-        sample = claim.errors(trial.paths(claim.scenario), axis)[steps]
-        return against_law.anderson_darling(sample, wrong.limit_law(axis, steps), "")
+        sample = limit.estimator.errors(trial.paths(limit.scenario), axis)[steps]
+        return against_law.anderson_darling(sample, wrong.law(axis, steps), "")
 
-    probes = [*limit_probes(wrong), Probe("simulated", simulated)]
-    return verdicts(probes, ["convergence", "simulated"]) == {Verdict.FAILED}
+    probes = [
+        Probe("computed", lambda _: formula_probes.convergence(wrong)),
+        Probe("simulated", simulated),
+    ]
+    return verdicts(probes, ["computed", "simulated"]) == {Verdict.FAILED}
 
 
 @LIMITS
@@ -108,8 +135,8 @@ def limit_is_rejected(claim, wrong_limit, verdicts):
     ],
 )
 def test_wrong_limit(theorem, spoil, verdicts):
-    claim = theorem.claim(TRUTH)
-    assert limit_is_rejected(claim, lambda *where: spoil(theorem.limit_law(*where)), verdicts)
+    limit = theorem.THEOREM.limit(TRUTH)
+    assert limit_is_rejected(limit, lambda *where: spoil(theorem.limit_law(*where)), verdicts)
 
 
 @LIMITS
@@ -117,11 +144,10 @@ def test_normaliser_that_ignores_the_batch_size(theorem, verdicts):
     def unbatched(scenario, direction, step):
         return theorem.limit_law(scenario.replace(batch={"growth": 0}), direction, step)
 
-    claim = theorem.claim(TRUTH)
-    assert limit_is_rejected(claim, unbatched, verdicts)
-    assert verdicts(limit_probes(replace(claim, limit=unbatched)), ["equivalence"]) == {
-        Verdict.FAILED
-    }
+    limit = theorem.THEOREM.limit(TRUTH)
+    assert limit_is_rejected(limit, unbatched, verdicts)
+    equivalence = Probe("near", partial(limit_probes.equivalence, with_law(limit, unbatched)))
+    assert verdicts([equivalence], ["near"]) == {Verdict.FAILED}
 
 
 @LIMITS
@@ -131,8 +157,8 @@ def test_pure_power_normaliser_for_a_slowly_varying_tail(theorem, verdicts):
             scenario.replace(noise={"kind": "pareto", "alpha": 1.5}), direction, step
         )
 
-    claim = theorem.claim(load_scenario("log-pareto").replace(steps=60))
-    assert limit_is_rejected(claim, pure_power, verdicts)
+    limit = theorem.THEOREM.limit(load_scenario("log-pareto").replace(steps=60))
+    assert limit_is_rejected(limit, pure_power, verdicts)
 
 
 def test_unshifted_drift_at_decay_one(verdicts):
@@ -140,8 +166,8 @@ def test_unshifted_drift_at_decay_one(verdicts):
         law = iterate_limit.stationary_law(scenario, direction, kappa=0)
         return replace(law, scale=law.scale / iterate_limit.normaliser(scenario, step))
 
-    claim = iterate_limit.claim(load_scenario("decay-one").replace(steps=60))
-    assert limit_is_rejected(claim, unshifted, verdicts)
+    limit = iterate_limit.THEOREM.limit(load_scenario("decay-one").replace(steps=60))
+    assert limit_is_rejected(limit, unshifted, verdicts)
 
 
 def test_continuous_time_limit_at_a_constant_step(verdicts):
@@ -151,15 +177,15 @@ def test_continuous_time_limit_at_a_constant_step(verdicts):
         )
 
     # With stable noise the true limit has all but arrived, so only the wrong one is rejected.
-    claim = iterate_limit.claim(TRUTH.replace(learning_rate={"decay": 0}))
-    assert limit_is_rejected(claim, continuous, verdicts)
+    limit = iterate_limit.THEOREM.limit(TRUTH.replace(learning_rate={"decay": 0}))
+    assert limit_is_rejected(limit, continuous, verdicts)
 
 
 @LIMITS
 def test_heavy_tailed_limit_for_finite_variance(theorem, verdicts):
-    claim = theorem.claim(load_scenario("gaussian").replace(steps=100, replicates=60_000))
+    limit = theorem.THEOREM.limit(load_scenario("gaussian").replace(steps=100, replicates=60_000))
     assert limit_is_rejected(
-        claim, lambda *at: replace(theorem.limit_law(*at), alpha=1.7), verdicts
+        limit, lambda *at: replace(theorem.limit_law(*at), alpha=1.7), verdicts
     )
 
 
@@ -169,51 +195,122 @@ def test_independent_coordinates_for_regression(theorem, verdicts):
         flat = scenario.replace(problem={"kind": "quadratic", "hessian": scenario.problem.hessian})
         return theorem.limit_law(flat, direction, step)
 
-    claim = theorem.claim(load_scenario("regression").replace(steps=60, replicates=20_000))
-    assert limit_is_rejected(claim, additive, verdicts)
+    limit = theorem.THEOREM.limit(load_scenario("regression").replace(steps=60, replicates=20_000))
+    assert limit_is_rejected(limit, additive, verdicts)
 
 
 def test_curvature_left_out_of_the_jacobian(verdicts):
     def flat(scenario, direction, step):
         return average_limit.limit_law(scenario.replace(problem={"curvature": 0}), direction, step)
 
-    claim = average_limit.claim(load_scenario("curved").replace(steps=100, replicates=60_000))
-    assert limit_is_rejected(claim, flat, verdicts)
-
-
-def test_coupling_where_jumps_are_too_large(verdicts):
-    def as_if_linear(scenario, direction, step):
-        linear = scenario.replace(
-            problem={"kind": "quadratic", "hessian": scenario.problem.jacobian}
-        )
-        return average_limit.limit_law(linear, direction, step)
-
-    scenario = load_scenario("outside-large-jumps").replace(
-        replicates=2000, expect={"gap_falls": True}
+    limit = average_limit.THEOREM.limit(
+        load_scenario("curved").replace(steps=100, replicates=60_000)
     )
-    claim = replace(average_limit.claim(scenario), limit=as_if_linear)
-    assert verdicts(limit_probes(claim), ["coupling"]) == {Verdict.FAILED}
+    assert limit_is_rejected(limit, flat, verdicts)
+
+
+@pytest.mark.parametrize(("stated", "verdict"), [(True, "failed"), (False, "inconclusive")])
+def test_coupling_where_jumps_are_too_large(stated, verdict, verdicts):
+    scenario = load_scenario("outside-large-jumps").replace(
+        replicates=2000, expect={"gap_falls": stated}
+    )
+    regardless = Limit(Estimator(scenario, True), average_limit.THEOREM.law, 0)
+    assert verdicts([Probe("gap", partial(limit_probes.coupling, regardless))], ["gap"]) == {
+        verdict
+    }
+
+
+def test_a_limit_that_ignores_momentum(verdicts):
+    """The factor 1/(1 − β) is left out. The averages' limit has none to leave out."""
+
+    def plain(scenario, direction, step):
+        return iterate_limit.limit_law(scenario.replace(update={"momentum": 0}), direction, step)
+
+    limit = iterate_limit.THEOREM.limit(load_scenario("momentum").replace(steps=100))
+    assert limit_is_rejected(limit, plain, verdicts)
+
+
+@LIMITS
+def test_a_wrong_limit_is_no_pass_even_with_no_claim_about_it(theorem, verdicts):
+    limit = theorem.THEOREM.limit(TRUTH.replace(expect={"distance": None}))
+    for spoil in ({"beta": 0.8}, {"beta": -0.75}):  # far off, and well within the margin
+        wrong = with_law(limit, lambda *at, spoil=spoil: replace(theorem.limit_law(*at), **spoil))
+        finding = formula_probes.convergence(wrong)
+        assert finding.verdict is Verdict.INCONCLUSIVE
+        assert "does not fall" in finding.detail
+
+
+@LIMITS
+def test_wrong_exponent_and_wrong_constant(theorem, verdicts):
+    limit = theorem.THEOREM.limit(TRUTH)
+
+    def jumps(scenario):
+        counts, sizes = theorem.THEOREM.jumps(scenario)
+        return counts, 1.01 * sizes
+
+    probes = [
+        Probe(
+            "exponent",
+            lambda _: formula_probes.exponent(replace(limit, exponent=limit.exponent + 0.02)),
+        ),
+        Probe("constant", lambda _: formula_probes.normaliser(TRUTH, jumps)),
+    ]
+    assert verdicts(probes, ["exponent", "constant"]) == {Verdict.FAILED}
+
+
+def test_wrong_order_and_wrong_root(verdicts):
+    kesten = load_scenario("constant-step")
+    weak = load_scenario("outside-weak-drift")
+    probes = [
+        Probe("order", lambda _: moment_probes.order(TRUTH, {1.2: 0.21})),
+        Probe("too large a p", lambda _: moment_probes.order(weak, {1.3: 0.3})),
+        Probe("root", lambda _: constant_step.solves_its_equation(kesten, 1.55)),
+    ]
+    assert verdicts(probes, [probe.name for probe in probes]) == {Verdict.FAILED}
+
+
+@LIMITS
+@pytest.mark.parametrize("problem", ["curved", "regression"])
+def test_runs_that_are_not_our_simulators(theorem, problem, verdicts):
+    probes = plan(theorem, TRUTH.replace(problem={"kind": problem}, batch={"growth": 0.6}))
+    names = ["two-sample early", "two-sample late"]
+    assert verdicts(probes, names, lambda s: s.replace(noise={"scale": 1.3})) == {Verdict.FAILED}
+
+
+@pytest.mark.parametrize(
+    ("update", "check"), [({"weight_decay": 0.1}, "KS late"), ({"kind": "adam"}, "two-sample late")]
+)
+def test_a_wrong_recipe_where_no_theorem_applies(update, check, verdicts):
+    probes = plan(finite_horizon, TRUTH.replace(update=update, replicates=5000))
+    slower = {"learning_rate": {"initial": 0.1}}
+    names = [f"iterates {check}", f"averages {check}"]
+    assert verdicts(probes, names[:1], lambda s: s.replace(**slower)) == {Verdict.FAILED}
+    assert verdicts(probes, names[1:], lambda s: s.replace(average={"start": 90})) == {
+        Verdict.FAILED
+    }
 
 
 def test_envelope_for_far_smaller_noise(verdicts):
     quiet = TRUTH.replace(noise={"scale": 0.02})
-    probes = moment_bound.THEOREM.plan(quiet)
+    probes = plan(moment_bound, quiet)
     names = [probe.name for probe in probes if probe.name.startswith("envelope")]
     assert verdicts(probes, names, the_truth) == {Verdict.FAILED}
     too_low = {1.2: moment_bound.envelope(quiet, 1.2)[-1]}
-    assert moment_probes.exact_moment(TRUTH, too_low).verdict is Verdict.FAILED
+    exact = Probe("exact", lambda _: moment_probes.exact_moment(TRUTH, too_low))
+    assert verdicts([exact], ["exact"]) == {Verdict.FAILED}
 
 
 @pytest.mark.parametrize("problem", ["quadratic", "curved"])
 def test_batches_that_never_grow(problem, verdicts):
-    probes = moment_bound.THEOREM.plan(TRUTH.replace(problem={"kind": problem}))
-    names = ["sharp exponent", "batch growth"]
-    assert verdicts(probes, names, lambda s: s.replace(batch={"growth": 0})) == {Verdict.FAILED}
+    probes = plan(moment_bound, TRUTH.replace(problem={"kind": problem}))
+    level = partial(Scenario.replace, batch={"growth": 0})
+    assert verdicts(probes, ["sharp exponent"], level) == {Verdict.FAILED}
+    assert verdicts(probes, ["batch growth"], level) == {Verdict.FAILED}
 
 
 def test_constant_step_tail_at_another_learning_rate(verdicts):
     scenario = load_scenario("constant-step").replace(steps=50)
-    probes = constant_step.THEOREM.plan(scenario)
+    probes = plan(constant_step, scenario)
     slower = {"learning_rate": {"initial": 0.5}}
     assert verdicts(probes, ["Hill"], lambda s: s.replace(**slower)) == {Verdict.FAILED}
 

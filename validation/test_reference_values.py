@@ -1,8 +1,11 @@
-"""Values on which two separate implementations agree to 1e-6."""
+"""Values from separate implementations, closed forms and plain loops."""
 
+import math
+
+import numpy as np
 import pytest
 
-from theorems import Scenario, Stable, average_limit, constant_step, iterate_limit
+from theorems import Scenario, Stable, average_limit, constant_step, iterate_limit, moment_bound
 from theorems.inference.laws import kolmogorov_distance
 
 A2 = [[1, 0.4], [0.4, 2]]
@@ -46,6 +49,20 @@ CASES = {
     ),
     "E": (case(pareto(1.8), 0.5, 0.6, 0), [1]),
     "F": (case(pareto(1.5), 0.5, 0, 0.8, start=[1]), [1]),
+    "G": (case(pareto(1.5, 1), 0.1, 0.6, 0.5, start=[1], update={"momentum": 0.8}), [1]),
+    "H": (
+        Scenario(
+            steps=200,
+            start=[2, 0],
+            problem={"hessian": A2, "minimizer": [1, -1]},
+            noise=pareto(1.4, 0.5),
+            learning_rate=lambda i: 0.15 * min(1, i / 20) * (1 + math.cos(math.pi * (i - 1) / 200)),
+            batch=4,
+            update={"momentum": 0.9, "nesterov": True, "weight_decay": 0.05},
+            average={"decay": 0.95},
+        ),
+        [0.6, -0.8],
+    ),
 }
 
 
@@ -63,13 +80,18 @@ CASES = {
         ("E", average_limit, 0, 0.1191560, [0.236966, 0.5, 0.763034]),
         ("F", iterate_limit, 0, 0.1953776, [0.352342, 0.5, 0.647658]),
         ("F", average_limit, 0, 0.0406250, [0.071753, 0.492852, 0.925669]),
+        ("G", iterate_limit, -1, 0.0884313, [0.168175, 0.323625, 0.602013]),
+        ("G", average_limit, -1, 0.0697572, [0.142654, 0.313175, 0.656482]),
+        ("H", iterate_limit, None, None, [0.448472, 0.501055, 0.554071]),
+        ("H", average_limit, None, None, [0.437337, 0.498767, 0.561041]),
     ],
 )
 def test_reference_case(name, theorem, beta, scale, cdf):
     scenario, direction = CASES[name]
-    limit = theorem.limit_law(scenario, direction)
-    assert limit.beta == pytest.approx(beta, abs=1e-6)
-    assert limit.scale == pytest.approx(scale, abs=1e-7)
+    if scale:
+        limit = theorem.limit_law(scenario, direction)
+        assert limit.beta == pytest.approx(beta, abs=1e-6)
+        assert limit.scale == pytest.approx(scale, abs=1e-7)
     if cdf:
         exact = theorem.exact_law(scenario, direction)
         assert exact.cdf([-0.1, 0, 0.1]) == pytest.approx(cdf, abs=1e-6)
@@ -89,6 +111,55 @@ def test_distance_to_the_limit(theorem, alpha, skew, r, distances):
     limit = theorem.THEOREM.limit(case(pareto(alpha, skew), 0.5, 0.6, r))
     computed = [limit.distance((1.0,), 10**k) for k in (3, 4, 5, 6)]
     assert computed == pytest.approx(distances, abs=6e-4)
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        {},
+        {"momentum": 0.8, "dampening": 0.3},
+        {"momentum": 0.6, "nesterov": True},
+        {"kind": "keras-sgd", "momentum": 0.7},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(("c", "rho"), [(0.3, 0.6), (1.7, 1), (0.3, 0)])
+def test_the_exact_law_reaches_the_limit_with_any_momentum_offset_and_start(update, c, rho):
+    noise = {"kind": "stable", "alpha": 1.4, "skew": 0.6}
+    scenario = case(noise, c, rho, 0.5, problem={"hessian": A2}, update=update)
+    scenario = scenario.replace(learning_rate={"offset": 30}, steps=10**13)
+    late = scenario.replace(average={"start": 10**13 // 4})
+    for theorem, run in [(iterate_limit, scenario)] + [(average_limit, late)] * (rho < 1):
+        exact, limit = (law(run, [0.6, -0.8]) for law in (theorem.exact_law, theorem.limit_law))
+        assert (exact.beta, exact.scale) == pytest.approx((limit.beta, limit.scale), rel=2e-4)
+
+
+def test_the_scale_with_momentum_approaches_the_limit_as_computed_elsewhere():
+    scenario = CASES["G"][0].replace(noise={"kind": "stable", "alpha": 1.5})
+    ratios = [
+        iterate_limit.exact_law(scenario, step=n).scale
+        / iterate_limit.limit_law(scenario, step=n).scale
+        for n in (1000, 10_000, 300_000)
+    ]
+    assert ratios == pytest.approx([1.034, 1.012, 1.003], abs=1e-3)
+
+
+@pytest.mark.parametrize("problem", ["quadratic", "curved", "regression"])
+def test_envelope_matches_a_plain_loop(problem):
+    scenario = case(pareto(1.5), 0.7, 0.6, 0.5, steps=50, start=[3, 4])
+    scenario = scenario.replace(problem={"kind": problem, "hessian": 2 * np.eye(2)})
+    p, bound, expected = 1.2, 5**1.2, []
+    moment = 1.5 / (1.5 - p) * (2**p * math.gamma(1 + p / 2) if problem == "regression" else 2)
+    for i in range(1, 51):
+        rate, batch = 0.7 * i**-0.6, math.ceil(math.sqrt(i))
+        q = {
+            "quadratic": abs(1 - 2 * rate),
+            "curved": max(abs(1 - 2 * rate), abs(1 - 2.25 * rate)),
+            "regression": math.sqrt((1 - 2 * rate) ** 2 + rate**2 * (4 + 2 * 4) / batch),
+        }[problem]
+        bound = q**p * bound + 2 ** (2 - p) * rate**p * batch ** (1 - p) * moment
+        expected.append(bound)
+    np.testing.assert_allclose(moment_bound.envelope(scenario, p), expected, rtol=1e-4)
 
 
 def test_slowly_varying_normalisers():

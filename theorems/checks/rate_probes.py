@@ -59,45 +59,51 @@ def growth_speeds_up(slow: Estimator, fast: Estimator, trial: Trial) -> Finding:
     radius = -special.ndtri(EQUIVALENCE_ERROR) * math.hypot(low.standard_error, high.standard_error)
     growths = [symbols(each.scenario).r for each in (slow, fast)]
     shown, exact = observed > radius, slow.scenario.has_exact_law
+    # With no exact law, a slope can be rejected only against the scenario's claim to be near it.
+    margin, judged = 0 if exact else SLOPE_MARGIN, exact or slow.scenario.expect.near_limit
     retest_radius = radius / math.sqrt(RETEST_SIZE / trial.stage.size_factor)
 
-    def figure(_: float) -> Figure:
+    def figure() -> Figure:
         steps = np.array(slow.rate_steps)
         needed = np.exp((low.observed - radius) * np.log(steps / steps[0]))
         lines = [np.exp(each.observed * np.log(steps / steps[0])) for each in (low, high)]
         return Figure(
             title="Rates at two batch growths",
             caption="The fitted decay of the error in each run. The check passes if the faster "
-            "growth's is under the dotted line, and each has its predicted slope.",
+            "growth's is in the band, and each has its predicted slope.",
             x=STEPS,
             y=Axis(label="size of the error, from 1", scale="log"),
             series=[
                 series(f"r = {growths[0]:g}", "predicted", steps, lines[0]),
-                series("needed", "other", steps, needed),
+                series(
+                    "allowed",
+                    "band",
+                    steps,
+                    np.minimum(needed, lines[1]) * (steps / steps[0]) ** -SLOPE_MARGIN,
+                    needed,
+                ),
                 series(f"r = {growths[1]:g}", "observed", steps, lines[1]),
             ],
         )
 
-    worst, found = min((slow, low), (fast, high), key=lambda each: each[1].pvalue())
-    mismatch = slope_finding(worst, "", found, "").figure
+    worst, found = min((slow, low), (fast, high), key=lambda each: each[1].pvalue(margin))
+    pvalue = min(1.0, 2 * found.pvalue(margin)) if judged else None
 
     def drawn(threshold: float) -> Figure:
-        assert mismatch is not None
-        return (
-            mismatch(threshold / 2)
-            if exact and 2 * found.pvalue() <= threshold
-            else figure(threshold)
-        )
+        if pvalue is None or pvalue > threshold:
+            return figure()
+        allowed = margin + found.radius(threshold / 2)
+        return figures.slope_difference(found, worst.rate_steps, allowed, worst.law_name)
 
     return Finding(
         "gain in slope",
         predicted,
         observed,
-        min(1.0, 2 * found.pvalue()) if exact else None,
+        pvalue,
         f"slope {high.observed:.3f} at r = {growths[1]:g}, "
         f"{low.observed:.3f} at r = {growths[0]:g}",
         shown_if(shown),
-        retry=predicted > retest_radius and (exact or trial.stage.number < _RETRIES),
+        retry=predicted > retest_radius and (judged or trial.stage.number < _RETRIES),
         advice=lambda: (
             "more replicates would settle it"
             if predicted > 0 and observed > predicted - radius
