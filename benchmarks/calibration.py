@@ -12,11 +12,11 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 import theorems
-from theorems.checks.trial import Trial, own_sampler
+from theorems.checks.trial import Simulator, Trial
 from theorems.gating import evidence
 from theorems.gating.scenarios import GATE_SCENARIOS
 from theorems.inference.retesting import stages
-from theorems.sgd.workers import Workers
+from theorems.sgd.workers import Threads, Workers
 from theorems.suite.registry import THEOREMS
 
 SMALL = [
@@ -32,10 +32,10 @@ GATED = [GATE_SCENARIOS[0].replace(steps=16, replicates=200), GATE_SCENARIOS[-1]
 
 def pvalues(seed):
     stage, found = next(stages(1e-6)), {}
-    trial = Trial(own_sampler(Workers(1)), seed, stage)
+    trial = Trial(Simulator(Workers(Threads(1))), seed, stage)
     for scenario in SMALL:
         for theorem in THEOREMS:
-            for probe in theorem.plan(scenario):
+            for probe in theorem.plan(scenario, trial.sampler):
                 kind = probe.name.split(" p=")[0]
                 found[kind, scenario.name, theorem.name, probe.name] = probe.measure(trial).pvalue
     for scenario in GATED:

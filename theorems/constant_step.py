@@ -24,6 +24,7 @@ import numpy as np
 from scipy import special
 
 from theorems.arrays import Floats
+from theorems.blas import default_float_errors
 from theorems.checks.conditions import broken, outside_the_model, symbols, unmet, update_text
 from theorems.checks.figures import hill_plot, series, tail_plot
 from theorems.checks.formula_probes import near
@@ -50,6 +51,7 @@ def _stationarity(eta: float, batch_size: int, dimension: int) -> Assumption:
     )
 
 
+@default_float_errors()
 def tail_index(learning_rate: float, batch_size: int, dimension: int, variance: float = 1) -> float:
     """The tail index of the stationary law, for inputs x ~ N(0, variance·I)."""
     if not all(size >= 1 and size % 1 == 0 for size in (batch_size, dimension)):

@@ -27,6 +27,7 @@ import numpy as np
 
 from theorems import iterate_limit
 from theorems.arrays import Floats
+from theorems.blas import default_float_errors
 from theorems.checks import formula_probes, moment_probes, rate_probes
 from theorems.checks.conditions import broken, outside_the_model, symbols, unmet, update_text
 from theorems.checks.description import normal_interval
@@ -67,6 +68,7 @@ def powers(scenario: Scenario) -> list[float]:
     return [1 + (top - 1) * share for share in (0.25, 0.5, 1 if top == 2 else 0.75)]
 
 
+@default_float_errors()
 def envelope(scenario: Scenario, p: float) -> Floats:
     """B_1..B_N, with E‖θ_i − θ*‖^p ≤ B_i."""
     alpha = scenario.linearisation.noise.alpha

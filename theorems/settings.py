@@ -76,7 +76,7 @@ class Settings(BaseModel):
         fields = {field.alias or name: field for name, field in cls.model_fields.items()}
         for key, value in given.items():
             if key not in fields:
-                raise InputError(unknown("key", key, fields))
+                raise InputError(unknown("key", key, [k for k in fields if not fields[k].exclude]))
             if _holds_boolean(value) and fields[key].annotation is not bool:
                 raise InputError(f"{key}: cannot be true or false")
         return {k: v.tolist() if hasattr(v, "tolist") else v for k, v in given.items()}

@@ -6,20 +6,24 @@ from pathlib import Path
 import pytest
 
 import theorems
+from theorems.checks.trial import Simulator
 from theorems.gating.loading import load_implementation
-from theorems.model.loading import PROFILES, built_in_scenarios
-from theorems.provenance import versions
+from theorems.model.loading import PROFILES
 from theorems.report.output import require_writable
 from theorems.report.text import append_step_summary
-from theorems.results import Results, ScenarioResult, Verdict
+from theorems.results import Results, Verdict
 from theorems.sgd.stream import resolve_seed
-from theorems.suite.validation import for_implementation, repeat_command
+from theorems.sgd.workers import Threads, Workers
+from theorems.suite.user_code import as_declared
+from theorems.suite.user_sampler import UserSampler
+from theorems.suite.validation import combined, profile_scenarios, repeat_command
 
 # Half of the false-alarm budget of 1e-6. The other tests that correct code could fail, of which
 # there are under fifty, each get `spare_level`.
 THEOREM_LEVEL = 5e-7
 SEED = pytest.StashKey[int]()
 OUTCOMES = pytest.StashKey[dict[str, str]]()
+_implementation = cache(load_implementation)
 
 
 def pytest_addoption(parser):
@@ -27,6 +31,7 @@ def pytest_addoption(parser):
     group.addoption("--seed", type=int, help="repeat an earlier run (default: a fresh seed)")
     group.addoption("--profile", choices=PROFILES, default="quick", help="which scenarios to run")
     group.addoption("--sgd", metavar="FILE.py:FUNCTION", help="run the theorems on your own SGD")
+    group.addoption("--no-replay", action="store_true", help="for SGD that orders samples itself")
     group.addoption("--report", metavar="DIR", type=Path, help="write the report here")
 
 
@@ -40,7 +45,7 @@ def pytest_configure(config):
     try:
         config.stash[SEED] = resolve_seed(config.getoption("seed", None))
         if target := config.getoption("sgd", None):
-            load_implementation(target)
+            UserSampler(_implementation(target), None, True)
         if folder := config.getoption("report", None):
             require_writable(folder)
     except theorems.InputError as error:
@@ -52,20 +57,32 @@ def pytest_configure_node(node):
     node.workerinput["validation_seed"] = node.config.stash[SEED]
 
 
+def _scenarios(config):
+    return profile_scenarios(config.getoption("profile"), bool(config.getoption("sgd")))
+
+
+def _grouped(scenario, values, name):
+    """One worker simulates each scenario."""
+    marks = pytest.mark.xdist_group(scenario.name)
+    return pytest.param(values, id=f"{scenario.name}{name}".replace(" ", "_"), marks=marks)
+
+
 def pytest_generate_tests(metafunc):
+    config = metafunc.config
+    if "scenario_run" in metafunc.fixturenames:
+        cases = [_grouped(each, each.name, "") for each in _scenarios(config)]
+        metafunc.parametrize("scenario_run", cases, indirect=True)
     if "check" not in metafunc.fixturenames:
         return
-    theorem, config = metafunc.module.THEOREM, metafunc.config
+    theorem, scenarios = metafunc.module.THEOREM, _scenarios(config)
+    sampler = Simulator(Workers(Threads(1)))
+    if target := config.getoption("sgd"):
+        sampler = UserSampler(_implementation(target), sampler, not config.getoption("no_replay"))
+        scenarios = [as_declared(each, sampler) for each in scenarios]
     cases = [
-        pytest.param(
-            (scenario.name, theorem.name, probe.name),
-            id=f"{scenario.name}-{probe.name.replace(' ', '_')}",
-            marks=pytest.mark.xdist_group(scenario.name),  # one worker simulates each scenario
-        )
-        for scenario in built_in_scenarios(config.getoption("profile"))
-        for probe in theorem.plan(
-            for_implementation(scenario) if config.getoption("sgd") else scenario
-        )
+        _grouped(scenario, (scenario.name, theorem.name, probe.name), f"-{probe.name}")
+        for scenario in scenarios
+        for probe in theorem.plan(scenario, sampler)
     ]
     metafunc.parametrize("check", cases, indirect=True)
 
@@ -73,20 +90,25 @@ def pytest_generate_tests(metafunc):
 def pytest_collection_modifyitems(config, items):
     """With --sgd, only the tests that run the user's code say anything about it."""
     if config.getoption("sgd", None):
-        theirs = [item for item in items if {"check", "sgd"} & set(item.fixturenames)]
+        theirs = [
+            item for item in items if {"check", "scenario_run", "sgd"} & set(item.fixturenames)
+        ]
         config.hook.pytest_deselected(items=[item for item in items if item not in theirs])
         items[:] = theirs
 
 
 @cache
 def _outcome(config, name):
-    share = THEOREM_LEVEL / len(built_in_scenarios(config.getoption("profile")))
-    workers = 1 if hasattr(config, "workerinput") else None
     results = theorems.validate(
-        name, config.stash[SEED], level=share, workers=workers, sgd=config.getoption("sgd")
+        name,
+        config.stash[SEED],
+        level=THEOREM_LEVEL / len(_scenarios(config)),
+        workers=1 if hasattr(config, "workerinput") else None,
+        sgd=config.getoption("sgd"),
+        replay=not config.getoption("no_replay"),
     )
-    config.stash[OUTCOMES][name] = results.scenarios[0].model_dump_json()
-    return results.scenarios[0]
+    config.stash[OUTCOMES][name] = results.model_dump_json()
+    return results
 
 
 class Judged:
@@ -105,9 +127,20 @@ class Judged:
 @pytest.fixture
 def check(request):
     scenario, theorem, name = request.param
-    outcome = _outcome(request.config, scenario)
+    outcome = _outcome(request.config, scenario).scenarios[0]
     checks = {(part.name, each.name): each for part in outcome.sections for each in part.checks}
     return Judged(checks.get(("protocol", "protocol")) or checks[theorem, name], outcome.command)
+
+
+@pytest.fixture
+def scenario_run(request):
+    """The whole results of one scenario."""
+    return _outcome(request.config, request.param)
+
+
+@pytest.fixture(scope="session")
+def replay(request):
+    return not request.config.getoption("no_replay")
 
 
 @pytest.fixture(scope="session")
@@ -126,7 +159,7 @@ def sgd(request):
     from theorems.gating.reference import reference_sgd
 
     target = request.config.getoption("sgd")
-    return load_implementation(target) if target else reference_sgd
+    return _implementation(target) if target else reference_sgd
 
 
 def pytest_sessionfinish(session):
@@ -148,24 +181,13 @@ def pytest_testnodedown(node):
 
 
 def _results(config):
-    seed, profile, outcomes = (
-        config.stash[SEED],
-        config.getoption("profile"),
-        config.stash[OUTCOMES],
-    )
-    names = [scenario.name for scenario in built_in_scenarios(profile)]
+    seed, outcomes, sgd = config.stash[SEED], config.stash[OUTCOMES], config.getoption("sgd")
+    names = [scenario.name for scenario in _scenarios(config)]
     ran = [name for name in names if name in outcomes]
     level = THEOREM_LEVEL if ran == names else THEOREM_LEVEL * len(ran) / len(names)
-    return Results(
-        kind="validate",
-        seed=seed,
-        level=level,
-        command=repeat_command(
-            [] if ran == names else ran, seed, level, profile, config.getoption("sgd")
-        ),
-        versions=versions(),
-        scenarios=[ScenarioResult.model_validate_json(outcomes[name]) for name in ran],
-    )
+    options = config.getoption("profile"), sgd, not config.getoption("no_replay")
+    command = repeat_command([] if ran == names else ran, seed, level, *options)
+    return combined([Results.model_validate_json(outcomes[name]) for name in ran], level, command)
 
 
 def pytest_terminal_summary(terminalreporter, config):

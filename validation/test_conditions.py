@@ -198,7 +198,11 @@ def test_the_moment_is_lost_as_p_reaches_alpha():
 
 def test_with_no_stationary_law_the_errors_grow(seed):
     def typical(c):
-        errors = theorems.simulate(kesten(c, steps=300, replicates=1000), seed).errors()
+        errors = theorems.simulate(
+            kesten(c, hessian=np.eye(10), steps=300, replicates=1000), seed
+        ).errors()
         return np.median(np.abs(errors[-1]))
 
-    assert typical(1.9) < 1e6 < 1e9 < typical(2.9)
+    assert constant_step.THEOREM.applies(kesten(0.15, hessian=np.eye(10)))
+    assert not constant_step.THEOREM.applies(kesten(0.35, hessian=np.eye(10)))
+    assert typical(0.15) < 10 < 1e6 < typical(0.35)

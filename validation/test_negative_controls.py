@@ -26,7 +26,7 @@ from theorems.checks.judging import Probe, judge
 from theorems.checks.limit import Limit
 from theorems.checks.trial import Simulator, Trial
 from theorems.results import Verdict
-from theorems.sgd.workers import Workers
+from theorems.sgd.workers import Threads, Workers
 
 TRUTH = Scenario(
     steps=100,
@@ -41,7 +41,7 @@ LIMITS = pytest.mark.parametrize(
 )
 
 
-OURS = Simulator(Workers(1))
+OURS = Simulator(Workers(Threads(1)))
 
 
 class Mistaken:
@@ -278,12 +278,12 @@ def test_runs_that_are_not_our_simulators(theorem, problem, verdicts):
 
 
 @pytest.mark.parametrize(
-    ("update", "check"), [({"weight_decay": 0.1}, "KS late"), ({"kind": "adam"}, "two-sample late")]
+    ("update", "test"), [({"weight_decay": 0.1}, "KS late"), ({"kind": "adam"}, "two-sample late")]
 )
-def test_a_wrong_recipe_where_no_theorem_applies(update, check, verdicts):
+def test_a_wrong_recipe_where_no_theorem_applies(update, test, verdicts):
     probes = plan(finite_horizon, TRUTH.replace(update=update, replicates=5000))
     slower = {"learning_rate": {"initial": 0.1}}
-    names = [f"iterates {check}", f"averages {check}"]
+    names = [f"iterates {test}", f"averages {test}"]
     assert verdicts(probes, names[:1], lambda s: s.replace(**slower)) == {Verdict.FAILED}
     assert verdicts(probes, names[1:], lambda s: s.replace(average={"start": 90})) == {
         Verdict.FAILED

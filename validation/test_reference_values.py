@@ -131,7 +131,7 @@ def test_the_exact_law_reaches_the_limit_with_any_momentum_offset_and_start(upda
     late = scenario.replace(average={"start": 10**13 // 4})
     for theorem, run in [(iterate_limit, scenario)] + [(average_limit, late)] * (rho < 1):
         exact, limit = (law(run, [0.6, -0.8]) for law in (theorem.exact_law, theorem.limit_law))
-        assert (exact.beta, exact.scale) == pytest.approx((limit.beta, limit.scale), rel=2e-4)
+        assert kolmogorov_distance(exact, limit) < 1e-4
 
 
 def test_the_scale_with_momentum_approaches_the_limit_as_computed_elsewhere():
@@ -146,8 +146,8 @@ def test_the_scale_with_momentum_approaches_the_limit_as_computed_elsewhere():
 
 @pytest.mark.parametrize("problem", ["quadratic", "curved", "regression"])
 def test_envelope_matches_a_plain_loop(problem):
-    scenario = case(pareto(1.5), 0.7, 0.6, 0.5, steps=50, start=[3, 4])
-    scenario = scenario.replace(problem={"kind": problem, "hessian": 2 * np.eye(2)})
+    scenario = case(pareto(1.5), 0.7, 0.6, 0.5, steps=50)
+    scenario = scenario.replace(problem={"kind": problem, "hessian": 2 * np.eye(2)}, start=[3, 4])
     p, bound, expected = 1.2, 5**1.2, []
     moment = 1.5 / (1.5 - p) * (2**p * math.gamma(1 + p / 2) if problem == "regression" else 2)
     for i in range(1, 51):

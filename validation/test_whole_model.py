@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, linalg, stats
 
-from theorems import InputError, Scenario, average_limit, iterate_limit, moment_bound
+from theorems import Scenario, average_limit, iterate_limit, moment_bound
 from theorems.stable.point_mass import PointMass
 
 ALPHA, SKEW = 1.5, 0.6

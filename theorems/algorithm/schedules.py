@@ -34,7 +34,7 @@ class Schedule(Settings):
         return self
 
     def merged(self, changes: dict[str, Any]) -> Any:
-        return super().merged(changes) if ("values" in changes) == bool(self.length) else changes
+        return changes if self.length or "values" in changes else super().merged(changes)
 
 
 class LearningRate(Schedule):

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from theorems.arrays import Floats
+from theorems.arrays import Floats, Integers
 from theorems.checks import figures
 from theorems.checks.figures import series
 from theorems.checks.judging import Finding, most_suspicious
@@ -105,16 +105,16 @@ def _located(
     return f"{text}, spread {np.ptp(seen) / np.ptp(wanted):.3g} times the predicted"
 
 
-def _count_pvalues(counts: Floats, n: int, chance: float, error: float) -> Floats:
+def _count_pvalues(counts: Integers, n: int, chance: float, error: float) -> Floats:
     return binomial_pvalues(counts, n, np.clip(counts / n, chance - error, chance + error))
 
 
 def tail_counts(sample: Floats, law: Law, where: str) -> Finding:
     n, error = sample.size, numerical_error(law)
 
-    def side(name: str, bounds: Floats, counts: Floats, chances: Floats) -> Iterable[Finding]:
+    def side(name: str, bounds: Floats, counts: Integers, chances: Floats) -> Iterable[Finding]:
         def figure(threshold: float) -> Figure:
-            tried = np.arange(n + 1.0)
+            tried = np.arange(n + 1)
             allowed = [tried[_count_pvalues(tried, n, each, error) > threshold] for each in chances]
             limits = np.array([each[[0, -1]] for each in allowed]).T
             return Figure(

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 from numpy.typing import ArrayLike
 
 from theorems.arrays import Floats
+from theorems.blas import default_float_errors
 from theorems.checks import formula_probes, limit_probes
 from theorems.checks.description import describe_estimator
 from theorems.checks.estimator import Estimator
@@ -55,16 +56,19 @@ class LimitTheorem(Theorem):
         self.require(scenario)
         return Limit(Estimator(scenario, self.averaged), self.law, self.exponent(scenario))
 
+    @default_float_errors()
     def normaliser(self, scenario: Scenario, step: int | None = None) -> float:
         """It is defined for any power law, whether or not the theorem applies."""
         return self.normaliser_at(scenario, _horizon(scenario, step))
 
+    @default_float_errors()
     def limit_law(
         self, scenario: Scenario, direction: ArrayLike | None = None, step: int | None = None
     ) -> Stable:
         """The theorem's law for the error along `direction`, not normalised."""
         return self.limit(scenario).law(_direction(scenario, direction), _horizon(scenario, step))
 
+    @default_float_errors()
     def exact_law(
         self,
         scenario: Scenario,
@@ -78,6 +82,7 @@ class LimitTheorem(Theorem):
         estimator = Estimator(scenario, self.averaged)
         return estimator.exact_law(_direction(scenario, direction), _horizon(scenario, step))
 
+    @default_float_errors()
     def steps_until(
         self,
         scenario: Scenario,

@@ -22,6 +22,9 @@ def validate(
     sgd: Annotated[
         str | None, typer.Option(metavar="FILE.py:FUNCTION", help="Run your SGD in place of ours.")
     ] = None,
+    replay: Annotated[
+        bool, typer.Option(help="With --sgd, recompute each step on the same samples.")
+    ] = True,
     out: Out = None,
     pdf: Pdf = False,
     csv: Csv = False,
@@ -29,9 +32,7 @@ def validate(
 ) -> None:
     """Test the theorems on simulated SGD. With --out, a killed run resumes when repeated."""
     from theorems.cli.terminal import Output, progress_bar
-    from theorems.model.feasibility import draws_needed
     from theorems.model.loading import as_scenarios, built_in_scenarios
-    from theorems.sgd.pace import paced
     from theorems.sgd.store import Store
     from theorems.suite import validation
 
@@ -40,7 +41,7 @@ def validate(
     store = Store(out / ".blocks", run) if out and not sgd else None
     if store and seed is None and (seed := store.unfinished_seed()) is not None:
         typer.echo(f"Resuming the unfinished run with seed {seed}.", err=True)
-    with paced(sum(map(draws_needed, run))), progress_bar() as progress:
+    with progress_bar() as progress:
         results = validation.validate(
             scenarios or None,
             seed,
@@ -48,6 +49,7 @@ def validate(
             profile=profile,
             workers=workers,
             sgd=sgd,
+            replay=replay,
             scheduler=scheduler,
             store=store,
             progress=progress,

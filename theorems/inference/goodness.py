@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import optimize, special
 
 from theorems.arrays import Floats
+from theorems.blas import default_float_errors
 from theorems.inference.laws import Law, numerical_error
 from theorems.stable.samples import as_sample
 
@@ -20,6 +21,7 @@ class Goodness:
     pvalue: float
 
 
+@default_float_errors()
 def ks_test(x: ArrayLike, law: Law) -> Goodness:
     """The two-sided Kolmogorov–Smirnov test, exact up to 100,000 values."""
     ordered, allowance = law.cdf(np.sort(as_sample(x, at_least=1))), numerical_error(law)
@@ -31,6 +33,7 @@ def ks_test(x: ArrayLike, law: Law) -> Goodness:
     return Goodness(test.statistic, float(kstwo.sf(test.statistic - allowance, ordered.size)))
 
 
+@default_float_errors()
 def ad_test(x: ArrayLike, law: Law) -> Goodness:
     """The Anderson–Darling test. The p-value keeps its relative accuracy when it is tiny."""
     ordered = np.sort(as_sample(x, at_least=5))

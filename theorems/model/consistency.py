@@ -5,16 +5,16 @@ The probes are drawn from a fixed seed, so that a class is accepted always or ne
 
 import math
 from functools import lru_cache
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy import special
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
-from theorems.model.linearisation import is_symmetric
 from theorems.model.noise import Noise
 from theorems.model.problem import AdditiveProblem, Problem
+from theorems.model.problems import Linear
 from theorems.stable.law import tail_constant
 from theorems.stable.sums import WeightedSum
 
@@ -101,9 +101,9 @@ def _mean(values: Floats) -> tuple[Floats, Floats]:
 
 
 def _text(values: Floats) -> str:
-    return np.array2string(np.squeeze(values), precision=4, separator=", ", threshold=16).replace(
-        "\n", ""
-    )
+    short: Any = {"float": "{:.4g}".format}
+    text = np.array2string(np.squeeze(values), separator=", ", threshold=16, formatter=short)
+    return text.replace("\n", "")
 
 
 def _check_derivatives(problem: Problem, noise: Noise, rng: np.random.Generator) -> None:
@@ -165,7 +165,7 @@ def _check_twins(
             _refuse(
                 problem, "`kernel` does not add up its `gradient`; correct it, or set it to None"
             )
-    if type(problem).loss is not Problem.loss and is_symmetric(problem.jacobian):
+    if type(problem).loss not in (Problem.loss, Linear.loss):
         h, along = _DIFFERENCES[4], rng.standard_normal(problem.dimension)
         ahead, behind = (problem.loss(theta + sign * h * along, samples) for sign in (1, -1))
         if not np.abs((ahead - behind) / (2 * h) - gradients @ along).max() <= slack * len(along):

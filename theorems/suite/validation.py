@@ -3,24 +3,32 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 
 from theorems.arrays import Seed
-from theorems.checks.theorem import LEVEL, require_runnable, run_theorems, scenario_result
-from theorems.checks.trial import Sampler, Simulator
-from theorems.gating.capabilities import Capabilities
-from theorems.gating.gate import broken_section
-from theorems.gating.loading import load_implementation
-from theorems.gating.protocol import BrokenImplementation, Implementation
+from theorems.checks.theorem import (
+    LEVEL,
+    OUR_SGD,
+    require_runnable,
+    run_theorems,
+    scenario_result,
+)
+from theorems.checks.trial import Simulator
+from theorems.gating.loading import load_implementation, name_of
+from theorems.gating.protocol import Implementation
 from theorems.inference.retesting import require_level
+from theorems.model.feasibility import draws_needed
 from theorems.model.loading import Source, as_scenarios, built_in_scenarios
 from theorems.model.scenario import Scenario
 from theorems.provenance import versions
-from theorems.results import Check, Results, ScenarioResult, Section, Verdict
+from theorems.results import Results, Verdict
+from theorems.sgd.pace import paced
 from theorems.sgd.store import Store
 from theorems.sgd.stream import resolve_seed
 from theorems.sgd.workers import Progress, hire
 from theorems.suite.registry import THEOREMS
+from theorems.suite.user_code import Outcome, judge_users_code
 from theorems.suite.user_sampler import UserSampler
 
 
@@ -32,6 +40,7 @@ def validate(
     profile: str = "quick",
     workers: int | None = None,
     sgd: Implementation | str | None = None,
+    replay: bool = True,
     scheduler: str | None = None,
     store: Store | str | PathLike[str] | None = None,
     progress: Progress | None = None,
@@ -39,64 +48,100 @@ def validate(
     """Test every theorem that applies, on one scenario, on several, or on the profile's built-ins.
 
     Correct SGD fails with probability at most `level`, over all scenarios together. `sgd` is an
-    implementation, or FILE.py:FUNCTION, to run in place of ours. See `simulate` for the rest.
+    implementation, or FILE.py:FUNCTION, to run in place of ours; turn `replay` off if it assigns
+    samples to batches in its own order. See `simulate` for the rest.
     """
     require_level(level)
-    seed, built_ins = resolve_seed(rng), built_in_scenarios(profile)
-    scenarios = built_ins if scenario is None else as_scenarios(scenario)
-    sources: Sequence[Source] = [each.name for each in built_ins]
-    if scenario is not None:
-        sources = [scenario] if isinstance(scenario, Scenario | str | PathLike) else scenario
+    seed, sources, skipped = resolve_seed(rng), *_sources(scenario, profile, sgd is not None)
+    scenarios = _named_apart(as_scenarios(sources))
     for each in scenarios:
         require_runnable(each)
     implementation = load_implementation(sgd) if isinstance(sgd, str) else sgd
-    share, outcomes, seen = level / len(scenarios), [], Counter[str]()
-    with hire(workers, scheduler, store, progress) as hired:
+    share = level / len(scenarios)
+    work = paced(sum(map(draws_needed, scenarios)))
+    with work, hire(workers, scheduler, store, progress) as hired:
         ours = Simulator(hired)
-        sampler = UserSampler(implementation, ours, False) if implementation else ours
-        for each, source in zip(scenarios, sources, strict=True):
-            seen[each.name] += 1
-            if seen[each.name] > 1:
-                each = each.replace(name=f"{each.name[:190]} ({seen[each.name]})")
-            command = repeat_command([source], seed, share, profile, sgd)
-            outcomes.append(_run(each, sampler, implementation, seed, share, command))
+        if implementation is None:
+            outcomes = [Outcome(s, run_theorems(THEOREMS, s, ours, seed, share)) for s in scenarios]
+        else:
+            theirs = UserSampler(implementation, ours, replay)
+            outcomes = [judge_users_code(each, theirs, seed, share) for each in scenarios]
+    repeat = partial(repeat_command, seed=seed, profile=profile, sgd=sgd, replay=replay)
+    parts = [
+        _results(outcome, _tested(sgd), seed, share, repeat([source], level=share))
+        for outcome, source in zip(outcomes, sources, strict=True)
+    ]
+    return combined(parts, level, repeat([] if scenario is None else sources, level=level), skipped)
+
+
+def _results(outcome: Outcome, tested: str, seed: int, level: float, command: str) -> Results:
+    scenario, skipped = outcome.scenario, list(outcome.not_exercised)
+    if not any(theorem.applies(scenario) for theorem in THEOREMS if theorem.assumptions(scenario)):
+        skipped.append(f"any theorem in {scenario.name}, since none applies")
     return Results(
         kind="validate",
         seed=seed,
         level=level,
-        command=repeat_command([] if scenario is None else sources, seed, level, profile, sgd),
+        command=command,
         versions=versions(),
-        not_exercised=Capabilities.of(implementation).not_exercised(),
-        scenarios=outcomes,
+        tested=tested,
+        first_wrong=outcome.first_wrong,
+        diagnosis=list(outcome.diagnosis),
+        not_exercised=skipped,
+        scenarios=[scenario_result(scenario, outcome.sections, command)],
     )
 
 
-def for_implementation(scenario: Scenario) -> Scenario:
-    """A user's code may assign samples to batches its own way, which uncouples it from ours."""
-    return scenario.replace(expect={"gap_falls": False})
+def combined(
+    parts: Sequence[Results], level: float, command: str, skipped: Sequence[str] = ()
+) -> Results:
+    """Single scenarios' results, as one. A cause is named only if it explains every failure."""
+    failed = [part for part in parts if part.verdict is Verdict.FAILED]
+    causes = failed[0].diagnosis if failed else []
+    unexercised = [*skipped, *(item for part in parts for item in part.not_exercised)]
+    return parts[0].model_copy(
+        update={
+            "level": level,
+            "command": command,
+            "first_wrong": next(filter(None, (part.first_wrong for part in parts)), ""),
+            "diagnosis": [
+                text for text in causes if all(text in each.diagnosis for each in failed)
+            ],
+            "not_exercised": list(dict.fromkeys(unexercised)),
+            "scenarios": [each for part in parts for each in part.scenarios],
+        }
+    )
 
 
-def _run(
-    scenario: Scenario,
-    sampler: Sampler,
-    implementation: Implementation | None,
-    seed: int,
-    level: float,
-    command: str,
-) -> ScenarioResult:
-    if implementation:
-        scenario = for_implementation(scenario)
-        if Capabilities.of(implementation).adapt(scenario) != scenario:
-            reason = "the scenario is outside the implementation's declared capabilities"
-            check = Check(name="protocol", verdict=Verdict.NOT_APPLICABLE, detail=reason)
-            section = Section(name="protocol", title="Protocol", checks=[check])
-            return scenario_result(scenario, [section], command)
-    try:
-        return scenario_result(
-            scenario, run_theorems(THEOREMS, scenario, sampler, seed, level), command
-        )
-    except BrokenImplementation as error:
-        return scenario_result(scenario, [broken_section(error)], command)
+def profile_scenarios(profile: str, users_code: bool) -> list[Scenario]:
+    """A user's code is taken for plain SGD, unless it is given a scenario with another update."""
+    return [s for s in built_in_scenarios(profile) if s.update.is_plain or not users_code]
+
+
+def _tested(sgd: Implementation | str | None) -> str:
+    if sgd is None:
+        return OUR_SGD
+    return f"your SGD, {sgd if isinstance(sgd, str) else name_of(sgd)}, against the theorems"
+
+
+def _sources(
+    given: Source | Sequence[Source] | None, profile: str, users_code: bool
+) -> tuple[Sequence[Source], list[str]]:
+    """What to run, and which of the profile's scenarios are left out."""
+    names = [each.name for each in profile_scenarios(profile, users_code)]
+    if given is not None:
+        return [given] if isinstance(given, Scenario | str | PathLike) else given, []
+    others = [each.name for each in built_in_scenarios(profile) if each.name not in names]
+    return names, [f"the scenario {name}, whose update is not plain SGD" for name in others]
+
+
+def _named_apart(scenarios: list[Scenario]) -> list[Scenario]:
+    seen, named = Counter[str](), []
+    for each in scenarios:
+        seen[each.name] += 1
+        count = seen[each.name]
+        named.append(each.replace(name=f"{each.name[:190]} ({count})") if count > 1 else each)
+    return named
 
 
 def repeat_command(
@@ -105,6 +150,7 @@ def repeat_command(
     level: float,
     profile: str,
     sgd: Implementation | str | None,
+    replay: bool = True,
 ) -> str:
     """A shell command if everything came from files, and otherwise a Python call."""
     options = {
@@ -114,8 +160,9 @@ def repeat_command(
     if callable(sgd) or any(isinstance(source, Scenario) for source in sources):
         arguments = ["scenario"] if sources else []
         arguments += [f"{k}={v!r}" for k, v in {"rng": seed, **options}.items() if v is not None]
-        return f"theorems.validate({', '.join(arguments + (['sgd=sgd'] if sgd else []))})"
+        arguments += ["sgd=sgd"] * bool(sgd) + ["replay=False"] * (not replay)
+        return f"theorems.validate({', '.join(arguments)})"
     words = ["sgd-theorems", "validate", *map(str, sources)]
     for key, value in {"seed": seed, **options, "sgd": sgd}.items():
         words += [] if value is None else [f"--{key}", str(value)]
-    return shlex.join(words)
+    return shlex.join(words + ["--no-replay"] * (not replay))

@@ -1,0 +1,7 @@
+from theorems import finite_horizon
+
+THEOREM = finite_horizon.THEOREM
+
+
+def test_finite_horizon(check):
+    check.assert_passed()
