@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from theorems.stable.fit import fit_stable as fit_stable
     from theorems.stable.law import Stable as Stable
     from theorems.suite.validation import validate as validate
+    from theorems.sweeping.run import sweep as sweep
     from theorems.tails.analysis import analyse_tail as analyse_tail
 
 _HOMES = {
@@ -52,6 +53,7 @@ _HOMES = {
     "ks_test": "inference.goodness",
     "load_scenario": "model.loading",
     "simulate": "sgd.simulation",
+    "sweep": "sweeping.run",
     "tail_index": "inference.hill",
     "validate": "suite.validation",
     "write_report": "report.output",

@@ -194,7 +194,7 @@ class ScenarioResult(Record):
 
 class Results(Record):
     format: Literal[1, 2] = 2
-    kind: Literal["validate", "gate", "tail"]
+    kind: Literal["validate", "gate", "tail", "sweep"]
     seed: int
     level: float | None = None
     command: str

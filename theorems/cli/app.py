@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from theorems.cli import gate, predict, report, tail, validate
+from theorems.cli import gate, predict, report, sweep, tail, validate
 from theorems.cli.status import BAD_INPUT, MEANINGS, explain
 from theorems.cli.streams import forgiving_streams
 from theorems.errors import InputError
@@ -37,6 +37,7 @@ def _options(
 
 app.command()(validate.validate)
 app.command()(predict.predict)
+app.command()(sweep.sweep)
 app.command()(gate.gate)
 app.command()(tail.tail)
 app.command()(report.report)

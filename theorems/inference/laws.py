@@ -4,6 +4,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import optimize
 
 from theorems.arrays import Floats
 
@@ -30,6 +31,17 @@ def kolmogorov_distance(first: Law, second: Law) -> float:
 def magnitude_sf(law: Law, x: ArrayLike) -> Floats:
     """P(|X| > x)."""
     return law.sf(x) + law.cdf(np.negative(x))
+
+
+def magnitude_quantile(law: Law, level: float) -> float:
+    """The x with P(|X| ≤ x) = level."""
+    beyond = 1 - level
+    high = float(np.abs(law.ppf([beyond / 3, 1 - beyond / 3])).max())
+    if magnitude_sf(law, high) > beyond or not high:  # all of the law is at this one point
+        return high
+    return float(
+        optimize.brentq(lambda x: magnitude_sf(law, x) - beyond, 0, high, xtol=1e-12 * high)
+    )
 
 
 def magnitude_isf(law: Law, q: Floats) -> Floats:

@@ -13,7 +13,9 @@ from theorems.report import outline
 from theorems.report.glossary import terms_in, wording
 from theorems.report.overview import overview
 from theorems.report.svg import figure_svg, formula_svg
+from theorems.report.sweep_figures import sweep_figures
 from theorems.results import Results, Verdict, number, printable
+from theorems.sweeping.tables import legend
 
 _LONGEST_SETTING = 60  # characters, in the line under a scenario's name
 _SWITCHED_OFF = re.compile(r"(?!decay|growth)\w+ = (false|0|0\.0)$")
@@ -90,6 +92,8 @@ def _environment() -> jinja2.Environment:
         Verdict=Verdict,
         outline=outline,
         overview=overview,
+        sweep_figures=sweep_figures,
+        table_legend=legend,
         terms_in=terms_in,
         wording=wording,
         set=set,

@@ -13,8 +13,9 @@ from pydantic import ValidationError
 from theorems.errors import InputError
 from theorems.files import write_atomically
 from theorems.report.backend import import_matplotlib
-from theorems.report.text import render_csv, render_markdown
+from theorems.report.text import render_csv, render_markdown, render_points
 from theorems.results import FORMAT, Results
+from theorems.sweeping.record import Sweep
 
 _MAX_BYTES = 200_000_000
 _PLAIN_PAGE = """<!doctype html><meta charset="utf-8"><title>sgd-theorems</title><pre>{}</pre>
@@ -45,7 +46,7 @@ def load_results(path: str | PathLike[str]) -> Results:
                 f"it has format {version}, and this version reads up to {FORMAT}; "
                 "upgrade sgd-theorems"
             )
-        return Results.model_validate_json(text)
+        return (Sweep if record.get("kind") == "sweep" else Results).model_validate_json(text)
     except OSError as error:
         problem = error.strerror
     except InputError as error:
@@ -83,6 +84,8 @@ def write_report(
     require_writable(out)
     save_results(results, out)
     write_atomically(out / "summary.md", render_markdown(results))
+    if isinstance(results, Sweep):
+        write_atomically(out / "points.csv", render_points(results))
     if csv:
         write_atomically(out / "checks.csv", render_csv(results))
 
@@ -98,6 +101,7 @@ def write_report(
 def _pdf_figures(results: Results) -> Iterator[tuple[str, bytes]]:
     from theorems.report.overview import overview
     from theorems.report.pdf import figure_pdf
+    from theorems.report.sweep_figures import sweep_figures
 
     named = [
         (f"{scenario.name[:60]} {section.name[:40]} {plot.title[:60]}", plot)
@@ -106,5 +110,9 @@ def _pdf_figures(results: Results) -> Iterator[tuple[str, bytes]]:
         for plot in section.figures
     ]
     named += [(f"all scenarios {plot.title}", plot) for plot in overview(results)]
+    if isinstance(results, Sweep):
+        named[:0] = [
+            (plot.title, plot) for part in sweep_figures(results).values() for plot in part
+        ]
     for number, (name, plot) in enumerate(named, start=1):
         yield f"figures/{number:03}-{re.sub('[^a-z0-9]+', '-', name.lower())}.pdf", figure_pdf(plot)

@@ -7,6 +7,8 @@ import os
 import re
 
 from theorems.results import Check, Results, Verdict, number, printable
+from theorems.sweeping.record import Sweep
+from theorems.sweeping.tables import flat
 
 _MOST_PROBLEMS = 20
 _log = logging.getLogger(__name__)
@@ -25,7 +27,11 @@ def _row(cells: list[str]) -> str:
 
 
 def render_markdown(results: Results) -> str:
-    if results.kind == "tail":
+    if isinstance(results, Sweep):  # its tables, notes and verdict, as on the terminal
+        text = results.prediction or str(results).rpartition("\nRepeat with")[0]
+        lines = [f"## sgd-theorems sweep: {results.headline}", ""]
+        lines += [f"    {line}".rstrip() for line in printable(text).split("\n")]
+    elif results.kind == "tail":
         estimates = [
             e for each in results.scenarios for part in each.sections for e in part.estimates
         ]
@@ -86,4 +92,10 @@ def render_csv(results: Results) -> str:
     writer.writerow(["scenario", "section", *Check.model_fields])
     for scenario, section, check in results.rows():
         writer.writerow(map(_inert, [scenario.name, section.name, *dict(check).values()]))
+    return content.getvalue()
+
+
+def render_points(results: Sweep) -> str:
+    content, rows = io.StringIO(), [flat(point) for point in results.points]
+    csv.writer(content).writerows(map(_inert, row) for row in [rows[0], *map(dict.values, rows)])
     return content.getvalue()

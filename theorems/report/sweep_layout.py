@@ -1,0 +1,91 @@
+"""Which key of a sweep runs along a figure's axis, and which keys tell its curves apart."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from theorems.results import Axis
+from theorems.sweeping.points import Point
+from theorems.sweeping.record import Sweep
+from theorems.sweeping.tables import short
+
+Item = TypeVar("Item")
+Place = Callable[[Point], float]
+
+_MOST_CURVES = 6
+_LOG_SPAN = 20  # values that span this factor get a logarithmic axis
+_NAMES = {
+    "noise.alpha": ("α", "tail index of the noise α"),
+    "batch.growth": ("r", "batch growth r"),
+    "batch.initial": ("b₀", "first batch size b₀"),
+    "learning_rate.decay": ("ρ", "decay of the learning rate ρ"),
+    "learning_rate.initial": ("c", "first learning rate c"),
+    "steps": ("N", "steps N"),
+}
+
+
+def symbols_text(point: Point, keys: Sequence[str]) -> str:
+    names = (_NAMES[key][0] if key in _NAMES else key for key in keys)
+    return ", ".join(f"{n} = {short(point.settings[k])}" for n, k in zip(names, keys, strict=True))
+
+
+def spread_out(items: Sequence[Item], wanted: Sequence[Item] = ()) -> list[Item]:
+    """As many as a figure can hold, in order: those `wanted`, and others at even intervals."""
+    first = [place for place, item in enumerate(items) if item in wanted][:_MOST_CURVES]
+    others = [place for place in range(len(items)) if place not in first]
+    room = min(_MOST_CURVES - len(first), len(others))
+    even = [others[round(k * (len(others) - 1) / max(room - 1, 1))] for k in range(room)]
+    return [items[place] for place in sorted(first + even)]
+
+
+def _is_numeric(values: Sequence[object]) -> bool:
+    return all(type(value) in (int, float) for value in values)
+
+
+def key_axis(sweep: Sweep, key: str, as_ticks: bool = False) -> tuple[Axis, Place]:
+    values, label = sweep.vary[key], _NAMES[key][1] if key in _NAMES else key
+    if _is_numeric(values):
+        values = sorted(values)
+        if not as_ticks:
+            is_wide = 0 < _LOG_SPAN * values[0] <= values[-1]
+            axis = Axis(label=label, scale="log" if is_wide else "linear")
+            return axis, lambda point: point.settings[key]
+    axis = Axis(label=label, ticks=[short(value) for value in values])
+    return axis, lambda point: values.index(point.settings[key])
+
+
+@dataclass(frozen=True)
+class Layout:
+    axis: Axis
+    place: Place
+    groups: dict[str, list[Point]]
+    remark: str
+
+    @classmethod
+    def of(cls, sweep: Sweep, key: str | None = None) -> "Layout | None":
+        """Along `key`, or else the numeric key with the most values. None if it is not varied."""
+        if not sweep.axes or key not in (None, *sweep.axes):
+            return None
+        key = key or max(sweep.axes, key=lambda k: (_is_numeric(sweep.vary[k]), len(sweep.vary[k])))
+        axis, place = key_axis(sweep, key)
+        others = [each for each in sweep.axes if each != key]
+        every: dict[str, list[Point]] = {}
+        for point in sweep.points:
+            every.setdefault(repr([point.settings[each] for each in others]), []).append(point)
+        live = [sorted(of, key=place) for of in every.values() if not all(p.is_void for p in of)]
+        winners = [{**best.given, **best.settings} for best in sweep.best]
+        chosen = spread_out(live, [of for of in live if any(p.settings in winners for p in of)])
+        remark = f"{len(chosen)} of the {len(live)} curves are drawn." * (len(chosen) < len(live))
+        return cls(axis, place, {symbols_text(of[0], others): of for of in chosen}, remark)
+
+    def placed(self, points: list[Point], joined: bool) -> tuple[list[Point], list[float]]:
+        """Nothing lies between two names, so no line joins them."""
+        x = [self.place(point) for point in points]
+        return self.apart(points, x) if joined and self.axis.ticks else (points, x)
+
+    @staticmethod
+    def apart(points: list[Point], x: list[float]) -> tuple[list[Point], list[float]]:
+        """With a gap after each point, so that a line's marks are drawn without the line."""
+        doubled = [each for point in points for each in (point, point)]
+        return doubled, [each for place in x for each in (place, math.nan)]

@@ -1,0 +1,1 @@
+"""Varies a scenario's keys over a grid, and compares the rates and errors at its points."""

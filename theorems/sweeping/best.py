@@ -1,0 +1,93 @@
+"""The point with the least error, when all have the same number of samples."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+from theorems.results import Record, number
+from theorems.sweeping.points import ESTIMATORS, Errors, EstimatorName, Point, settings_text
+
+Basis = Literal["exact", "observed", "linearised"]
+_NOT_CHOSEN = ("noise", "problem", "start")  # the task, of which no value is better than another
+_NEARLY = 1.1  # times the least error
+_ERRORS: dict[Basis, Callable[[Errors], float | None]] = {
+    "exact": lambda errors: errors.error_90,
+    "observed": lambda errors: errors.observed_error_90,
+    "linearised": lambda errors: errors.predicted_error_90,
+}
+
+
+class Choice(Record):
+    settings: dict[str, Any]
+    steps: int
+    error_90: float
+
+    def __str__(self) -> str:
+        cost = f"error {number(self.error_90)} in {self.steps:,} steps"
+        return f"{settings_text(self.settings)} ({cost})"
+
+
+class Best(Choice):
+    """Among the points that share the settings `given`.
+
+    `quicker` takes the fewest steps of those within 10% of this error. `tied` counts the points
+    that the runs cannot tell from this one, and `unranked` those with no error to compare.
+    """
+
+    of: EstimatorName
+    given: dict[str, Any]
+    basis: Basis
+    quicker: Choice | None
+    tied: int
+    unranked: int
+
+    @property
+    def sentence(self) -> str:
+        given = f", given {settings_text(self.given)}" if self.given else ""
+        basis = {"observed": ", by the runs", "linearised": ", by the linearised law"}
+        parts = [f"Best for the {self.of}{given}{basis.get(self.basis, '')}: {self}."]
+        parts += [f"Within 10% of it in the fewest steps: {self.quicker}."] * bool(self.quicker)
+        parts += [f"The runs cannot tell it from {self.tied} more."] * bool(self.tied)
+        parts += [f"{self.unranked} with no such error could not be ranked."] * bool(self.unranked)
+        return " ".join(parts)
+
+
+def best_points(points: list[Point], varied: list[str]) -> Iterator[Best]:
+    task = [key for key in varied if key.partition(".")[0] in _NOT_CHOSEN]
+    task = task if len(task) < len(varied) else []
+    groups: dict[str, list[Point]] = {}
+    for point in points:
+        if not point.is_void:
+            groups.setdefault(repr([point.settings[key] for key in task]), []).append(point)
+    for group in groups.values():
+        for of in ESTIMATORS:
+            if best := _best(group, of, {key: group[0].settings[key] for key in task}):
+                yield best
+
+
+def _best(points: list[Point], of: EstimatorName, given: dict[str, Any]) -> Best | None:
+    def ranking(basis: Basis) -> list[tuple[float, Point]]:
+        errors = ((_ERRORS[basis](point.errors(of)), point) for point in points)
+        return [(error, point) for error, point in errors if error is not None]
+
+    def choice(error: float, point: Point) -> Choice:
+        settings = {key: value for key, value in point.settings.items() if key not in given}
+        return Choice(settings=settings, steps=point.steps or 0, error_90=error)
+
+    # One basis for all: the first of those that rank the most points.
+    basis = max(_ERRORS, key=lambda each: len(ranking(each)))
+    if not (ranked := ranking(basis)):
+        return None
+    least, winner = min(ranked, key=lambda each: (each[0], each[1].steps))
+    near = (each for each in ranked if each[0] <= _NEARLY * least)
+    quickest = min(near, key=lambda each: (each[1].steps, each[0]))
+    bars = [point.errors(of).observed_error_90_interval for _, point in ranked]
+    own = winner.errors(of).observed_error_90_interval if basis == "observed" else None
+    return Best(
+        **dict(choice(least, winner)),
+        of=of,
+        given=given,
+        basis=basis,
+        quicker=None if quickest[1] is winner else choice(*quickest),
+        tied=sum(bar[0] <= own[1] for bar in bars if bar) - 1 if own else 0,
+        unranked=len(points) - len(ranked),
+    )

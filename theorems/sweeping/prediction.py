@@ -1,0 +1,109 @@
+"""What the theorems and the exact laws say of one point, with no simulation."""
+
+from typing import Any
+
+import numpy as np
+
+from theorems import average_limit, constant_step, iterate_limit, moment_bound
+from theorems.arrays import Floats
+from theorems.blas import one_blas_thread
+from theorems.checks.against_law import hill_size
+from theorems.checks.conditions import outside_the_model, unmet, update_text
+from theorems.checks.limit_theorem import LimitTheorem
+from theorems.errors import InputError, NotApplicable
+from theorems.inference.hill_law import HillLaw
+from theorems.inference.laws import magnitude_isf, magnitude_quantile
+from theorems.inference.rates import log_slopes
+from theorems.model.scenario import Scenario
+from theorems.sweeping.budget import samples_by
+from theorems.sweeping.first_axis import FirstAxis
+from theorems.sweeping.plan import Planned, cause
+from theorems.sweeping.points import ERROR_LEVEL, NEAR_LIMIT, Curve, Errors, Moment, Point, Status
+
+LIMITS = (iterate_limit.THEOREM, average_limit.THEOREM)
+
+
+@one_blas_thread()
+def predicted(planned: Planned) -> Point:
+    point, scenario = planned
+    if scenario is None:
+        return point
+    try:
+        iterate, average = (_errors(theorem, scenario) for theorem in LIMITS)
+        found = {"iterate": iterate, "average": average, "moment": _moment(scenario)}
+    except (InputError, ArithmeticError) as error:
+        return point.marked(Status.INVALID, cause(error, scenario))
+    estimator, notes = FirstAxis(scenario, False), list(point.notes)
+    if not estimator.has_law:
+        linear = scenario.update.is_linear
+        notes.append("no exact law" + ("" if linear else f": {update_text(scenario)}"))
+    elif not estimator.has_spread:
+        notes.append("the noise does not reach the first axis")
+    law = ("exact" if scenario.has_exact_law else "linearised") if estimator.has_law else None
+    return point.model_copy(update={**found, "law": law, "notes": notes})
+
+
+def _errors(theorem: LimitTheorem, scenario: Scenario) -> Errors:
+    estimator, reason = FirstAxis(scenario, theorem.averaged), unmet(theorem.assumptions(scenario))
+    steps = estimator.checkpoints
+    curve = Curve(steps=steps, samples=[samples_by(scenario, step) for step in steps])
+    found: dict[str, Any] = {}
+    if not reason:
+        try:
+            found |= _in_the_limit(theorem, estimator)
+        except NotApplicable as error:
+            reason = str(error)
+    if estimator.has_law:
+        sizes = [magnitude_quantile(estimator.law(step), ERROR_LEVEL) for step in steps]
+        curve = curve.model_copy(update={"predicted": sizes})
+        found["error_90" if scenario.has_exact_law else "linearised_error_90"] = sizes[-1]
+    if estimator.has_law and estimator.has_spread:
+        found["finite_exponent"] = _finite_slope(estimator, np.log(estimator.rate_steps))
+        found["finite_hill"] = _typical_hill(estimator)
+        if scenario.has_exact_law or not reason:
+            found["tail_index"] = scenario.linearisation.noise.alpha
+    if not theorem.averaged and constant_step.THEOREM.applies(scenario):
+        # Its tail comes from the multiplicative noise, which the linearised law leaves out.
+        found |= constant_step.THEOREM.predict(scenario) | {"finite_hill": None}
+    return Errors(applies=not reason, reason=reason, curve=curve, **found)
+
+
+def _in_the_limit(theorem: LimitTheorem, estimator: FirstAxis) -> dict[str, Any]:
+    limit, axis, steps = theorem.limit(estimator.scenario), estimator.axis, estimator.scenario.steps
+    limit.law(axis, steps)  # refuses a limit that is degenerate along this axis
+    found: dict[str, Any] = {"exponent": limit.exponent + 0.0}
+    if estimator.has_law:
+        found["limit_distance"] = limit.distance(axis, steps)
+        found["steps_until_limit"] = limit.steps_until(NEAR_LIMIT, axis)
+    return found
+
+
+def _finite_slope(estimator: FirstAxis, abscissae: Floats) -> float | None:
+    laws = [estimator.law(step) for step in estimator.rate_steps]
+    return log_slopes(abscissae, np.ones((len(laws), 1)), laws).predicted if laws[1:] else None
+
+
+def _typical_hill(estimator: FirstAxis) -> float | None:
+    """Hill's estimate is biased, so it is this that a sample should give, and not α."""
+    law, n = estimator.law(estimator.scenario.steps), estimator.scenario.replicates
+    if (k := hill_size(n)) >= n:
+        return None
+    hill = HillLaw(law, float(magnitude_isf(law, np.array([k / n]))[0]), k)
+    return hill.typical if hill.possible else None
+
+
+def _moment(scenario: Scenario) -> Moment:
+    """The bound has its order only for power laws, and the sharp exponent needs the limit."""
+    if reason := unmet(moment_bound.THEOREM.assumptions(scenario) + outside_the_model(scenario)):
+        return Moment(reason=reason)
+    p, iterate = moment_bound.powers(scenario)[1], FirstAxis(scenario, False)
+    sharp = moment_bound.sharp_exponent(p, scenario.linearisation.noise.alpha)
+    levels = iterate.noise_levels if iterate.has_law else None
+    slope = None if levels is None else _finite_slope(iterate, levels)
+    return Moment(
+        applies=True,
+        p=p,
+        bound_exponent=moment_bound.bound_exponent(p),
+        exponent=sharp if iterate_limit.THEOREM.applies(scenario) else None,
+        finite_exponent=None if slope is None else p * slope,
+    )
