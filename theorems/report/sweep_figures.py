@@ -12,6 +12,7 @@ from theorems.sweeping.record import Sweep
 _Number = Callable[[Point], float | None]
 _Role = Literal["observed", "predicted", "limit", "other"]
 _ERROR = Axis(label="90% quantile of |error|", scale="log")
+_MOST_RUNS = 9  # as many as there are markers
 _BARS = "Bars are 95% intervals."
 
 
@@ -28,7 +29,7 @@ def sweep_figures(sweep: Sweep) -> dict[str, list[Figure]]:
     found: dict[str, list[Figure | None]] = {
         "Rates": [
             *(_exponents(sweep, layout, of) for of in ESTIMATORS if layout),
-            layout and _moment_exponents(sweep, layout),
+            _moment_exponents(sweep, layout) if layout else None,
             _agreement(sweep),
         ],
         "Errors": [
@@ -167,7 +168,10 @@ def _error_curves(sweep: Sweep, of: EstimatorName, against: str) -> Figure:
         p for p in sweep.points if p.errors(of).curve.predicted or p.errors(of).curve.observed
     ]
     winners = [{**best.given, **best.settings} for best in sweep.best]
-    chosen, series = spread_out(having, [p for p in having if p.settings in winners]), []
+    chosen, series = (
+        spread_out(having, [p for p in having if p.settings in winners], _MOST_RUNS),
+        [],
+    )
     for point in chosen:
         curve, group = point.errors(of).curve, symbols_text(point, sweep.axes)
         rows: list[tuple[str, _Role, list[float]]] = [

@@ -30,11 +30,13 @@ def symbols_text(point: Point, keys: Sequence[str]) -> str:
     return ", ".join(f"{n} = {short(point.settings[k])}" for n, k in zip(names, keys, strict=True))
 
 
-def spread_out(items: Sequence[Item], wanted: Sequence[Item] = ()) -> list[Item]:
-    """As many as a figure can hold, in order: those `wanted`, and others at even intervals."""
-    first = [place for place, item in enumerate(items) if item in wanted][:_MOST_CURVES]
+def spread_out(
+    items: Sequence[Item], wanted: Sequence[Item], most: int = _MOST_CURVES
+) -> list[Item]:
+    """At most so many, in order: those `wanted`, and others at even intervals."""
+    first = [place for place, item in enumerate(items) if item in wanted][:most]
     others = [place for place in range(len(items)) if place not in first]
-    room = min(_MOST_CURVES - len(first), len(others))
+    room = min(most - len(first), len(others))
     even = [others[round(k * (len(others) - 1) / max(room - 1, 1))] for k in range(room)]
     return [items[place] for place in sorted(first + even)]
 

@@ -62,8 +62,8 @@ def _stretches(batch: Schedule) -> Iterator[tuple[Floats, Floats]]:
         length = batch.length
         yield np.ones(length), np.array(batch.values)
         while batch.source and length < MAX_LISTED:  # a function, which goes on
-            done, length = length, min(2 * length, MAX_LISTED)
-            yield np.ones(length - done), batch.over(length).at(np.arange(done, length) + 1)
+            listed, length = length, min(2 * length, MAX_LISTED)
+            yield np.ones(length - listed), batch.over(length).at(np.arange(listed, length) + 1)
         return
     assert isinstance(batch, Batch)
     done = 0.0
