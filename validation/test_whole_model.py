@@ -1,10 +1,18 @@
 """Any Jacobian, mixed noise and elliptical noise, against plain loops and SciPy."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
+from random_scenarios import random_scenario
 from scipy import integrate, linalg, stats
 
-from theorems import Scenario, average_limit, iterate_limit, moment_bound
+from theorems import InputError, Scenario, average_limit, iterate_limit, moment_bound, validate
+from theorems.checks.judging import judge
+from theorems.checks.theorem import require_runnable
+from theorems.checks.trial import Simulator
+from theorems.model.feasibility import draws_needed
+from theorems.results import Verdict
 from theorems.stable.point_mass import PointMass
 
 ALPHA, SKEW = 1.5, 0.6
@@ -212,6 +220,16 @@ def test_small_steps_contract_in_the_envelopes_norm(name):
     assert bounds[0] < 1
 
 
+@EVERY_JACOBIAN
+@pytest.mark.parametrize("rho", [0.6, 1])
+def test_envelope_is_never_denied_its_order(name, rho):
+    scenario = linear(JACOBIANS[name], rho, noise={"alpha": 1.05})
+    probes = moment_bound.THEOREM.plan(scenario, Simulator)
+    orders = judge([each for each in probes if each.name == "order"], lambda _: None, 0.5)
+    assert all(each.check.verdict is not Verdict.FAILED for each in orders)
+    assert orders or not scenario.problem.has_contraction
+
+
 def test_gaussian_limit_solves_the_lyapunov_equation():
     A, M = JACOBIANS["not monotone"], np.array([[1.0, 0, 2], [0.5, 1, 0]])
     scenario, u = linear(A, noise={"kind": "gaussian", "mixing": M}), np.array([0.6, -0.8])
@@ -261,3 +279,46 @@ def test_tail_and_moment_of_an_elliptical_norm():
     assert np.exp(known.log_T(np.log([1e4]))) == pytest.approx(norm.sf(1e8 / 4), rel=1e-6)
     moment = integrate.quad(lambda s: 1.2 * np.exp(1.2 * s) * norm.sf(np.exp(2 * s) / 4), -20, 90)
     assert known.moment(1.2) == pytest.approx(moment[0], rel=1e-3)
+
+
+def test_a_jacobian_past_float64_is_refused():
+    with pytest.raises(InputError, match="its laws cannot be computed"):
+        iterate_limit.limit_law(linear(jordan(40, 1000)))
+
+
+def propose(rng):
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    d, base = pick(2, 2, 3, 4, 6), random_scenario(int(rng.integers(2**32)))
+    generic, units = rng.normal(size=(d, d)), 10 ** rng.uniform(-2, 2, d)
+    stable = generic + (rng.uniform(0.1, 2) - np.linalg.eigvals(generic).real.min()) * np.eye(d)
+    block, rotating = jordan(d, pick(0, 1, 5)), np.eye(d) + pick(1, 10) * (generic - generic.T)
+    A = pick(stable, stable * units / units[:, None], block, turned(block), rotating)
+    narrow, wide = (rng.normal(size=(d, k)) for k in (rng.integers(1, d), 2 * d))
+    mixing = pick(None, narrow, wide, np.eye(d)[:, :1], np.eye(d)[:, -1:], np.ones((d, 1)))
+    elliptical = base.noise.is_normal_mixture and pick(False, True)
+    return base.replace(
+        start=pick(0, 1, 100) * rng.normal(size=d),
+        problem={"kind": "linear", "jacobian": A},
+        noise={"mixing": mixing, "elliptical": elliptical},
+        learning_rate={"initial": pick(0.1, 1, 2) * (1 / np.linalg.eigvals(A)).real.min()},
+        update=pick({}, {}, {"momentum": 0.5}),
+        average={"start": pick(1, 1, base.steps // 2)},
+    )
+
+
+def random_linear_scenario(rng):
+    while True:
+        scenario = propose(rng)
+        with suppress(InputError):
+            require_runnable(scenario)
+            if draws_needed(scenario) <= 3e6:
+                return scenario
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_our_sgd_never_fails_on_a_random_linear_problem(number, seed, spare_level):
+    scenario = random_linear_scenario(np.random.default_rng([seed, number]))
+    results = validate(scenario, seed, level=spare_level / 3, workers=1)
+    assert results.verdict is not Verdict.FAILED, f"{scenario!r}\n{results}"

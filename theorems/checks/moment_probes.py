@@ -13,6 +13,7 @@ from theorems.checks.figures import STEPS, series
 from theorems.checks.formula_probes import EXPONENT_MARGIN, near
 from theorems.checks.judging import Finding, most_suspicious
 from theorems.checks.trial import Trial
+from theorems.errors import NotApplicable
 from theorems.inference.means import mean_exceeds
 from theorems.laws.envelope import envelope_at, envelope_terms
 from theorems.laws.exact import noise_sum
@@ -22,6 +23,7 @@ from theorems.results import Axis, Figure, Verdict
 TRUNCATION = 100  # times the envelope
 _MOMENT_ACCURACY = 1e-3
 _FAR_PULLS = np.array([1e-5, 1e-8])  # γ times the curvature: small, yet 1 − γλ keeps its digits
+_LEAST_CONTRACTION = 1e-12  # 1 − q keeps four digits there
 _FAR_BATCHES = np.array([1e9, 1e12])
 
 
@@ -96,6 +98,17 @@ def exact_moment(scenario: Scenario, bounds: dict[float, float]) -> Finding:
     return Finding("exact moment", bounds[p], moments[p], None, detail, verdict, figure=figure)
 
 
+def _largest_useful_rate(scenario: Scenario) -> float:
+    """Far below this γ, a step contracts in proportion to γ. A rotation makes it small."""
+    problem, L = scenario.problem, scenario.problem.metric
+    low, high = problem.curvature_range
+    A = L @ problem.jacobian @ np.linalg.inv(L)
+    rate = 1 / (high + np.linalg.norm(A - A.T, 2) ** 2 / low)
+    if _FAR_PULLS[-1] * rate * low < _LEAST_CONTRACTION:
+        raise NotApplicable("small steps contract too little for float64 to show the order")
+    return float(rate)
+
+
 def order(scenario: Scenario, exponents: dict[float, float]) -> Finding:
     """Is the envelope O((γ/b)^k), for the k stated at each p?
 
@@ -103,7 +116,7 @@ def order(scenario: Scenario, exponents: dict[float, float]) -> Finding:
     what a step contracts by, less what the bound itself falls by, which counts only at ρ = 1.
     """
     _, c, rho, r = symbols(scenario)
-    gamma = _FAR_PULLS / scenario.problem.curvature_range[1] if rho else np.full(2, c)
+    gamma = _FAR_PULLS * _largest_useful_rate(scenario) if rho else np.full(2, c)
     b = _FAR_BATCHES if r else scenario.batch.at([1, 1])
     findings = []
     for p, k in exponents.items():

@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from pydantic import model_validator
-from scipy import linalg
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.model.gradient_noise import KnownNoise
 from theorems.model.linearisation import Linearisation, is_symmetric
+from theorems.model.metric import contracting_metric
 from theorems.model.noise import Noise
 from theorems.settings import Pluggable
 from theorems.stable.sums import Summand
@@ -87,11 +87,7 @@ class Problem(Pluggable):
     @property
     def metric(self) -> Floats:
         """An L for which ‖e‖ ≤ ‖Le‖, and a small step shrinks ‖Le‖. If it can be, the identity."""
-        A = self.jacobian
-        if np.linalg.eigvalsh(A + A.T)[0] > 1e-12 * np.abs(A).max():
-            return np.eye(len(A))
-        P = linalg.solve_continuous_lyapunov(A.T, np.eye(len(A)))
-        return np.asarray(np.linalg.cholesky(P / np.linalg.eigvalsh(P)[0]).T)
+        return contracting_metric(self.jacobian)
 
     @property
     def sample_width(self) -> int:
@@ -147,7 +143,7 @@ class Problem(Pluggable):
     @property
     def has_contraction(self) -> bool:
         """`contraction` holds: curvatures bound a step only if the derivative is symmetric."""
-        return self.linear_drift or is_symmetric(self.jacobian)
+        return is_symmetric(self.jacobian) or (self.linear_drift and self.curvature_range[0] > 0)
 
     def contraction(self, rates: Floats, batches: Floats) -> Floats:
         """q_i: the most that one step can multiply the size of the error by, on average."""
