@@ -19,6 +19,16 @@ def _sampler(freedom: float) -> QuantileSampler:
     )
 
 
+@lru_cache(maxsize=16)
+def _radius_sampler(freedom: float) -> QuantileSampler:
+    """√(ν/χ²_ν). The sampler's argument is the probability above."""
+    half = freedom / 2
+    return QuantileSampler(
+        lambda q: np.sqrt(half / special.gammaincinv(half, q)),
+        lambda q: np.sqrt(half / special.gammainccinv(half, q)),
+    )
+
+
 class Student(Symmetric):
     kind: ClassVar[str] = "student"
 
@@ -30,7 +40,7 @@ class Student(Symmetric):
         return True
 
     def radii(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        return np.sqrt(self.alpha / rng.chisquare(self.alpha, shape))
+        return _radius_sampler(self.alpha)(rng.random(shape))
 
     def log_cf(self, t: Floats) -> Complexes:
         order = self.alpha / 2
