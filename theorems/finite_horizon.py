@@ -13,8 +13,10 @@ from dataclasses import replace
 from typing import Any
 
 from theorems import average_limit, iterate_limit
+from theorems.checks.dependence_probes import dependence_probes, two_sample_dependence_probes
 from theorems.checks.description import describe_estimator
 from theorems.checks.estimator import Estimator
+from theorems.checks.extreme_probes import extreme_probes
 from theorems.checks.horizon_probes import exact_law_probes, two_sample_probes
 from theorems.checks.judging import Probe
 from theorems.checks.theorem import Description, Theorem
@@ -29,6 +31,12 @@ def _uncovered(scenario: Scenario) -> list[Estimator]:
     theorems = (iterate_limit.THEOREM, average_limit.THEOREM)
     estimators = [Estimator(scenario, t.averaged) for t in theorems if not t.applies(scenario)]
     return [each for each in estimators if each.checkpoints]
+
+
+def _probes(estimator: Estimator) -> list[Probe[Trial]]:
+    if not estimator.scenario.has_exact_law:
+        return two_sample_probes(estimator) + two_sample_dependence_probes(estimator)
+    return exact_law_probes(estimator) + dependence_probes(estimator) + extreme_probes(estimator)
 
 
 class FiniteHorizon(Theorem):
@@ -59,11 +67,10 @@ class FiniteHorizon(Theorem):
     def probes(self, scenario: Scenario, sampler: Sampler) -> list[Probe[Trial]]:
         if sampler.is_ours and not scenario.has_exact_law:
             return []  # our simulator is no evidence about itself
-        kind = exact_law_probes if scenario.has_exact_law else two_sample_probes
         return [
             replace(probe, name=f"{each.name}s {probe.name}")
             for each in _uncovered(scenario)
-            for probe in kind(each)
+            for probe in _probes(each)
         ]
 
     def describe(self, scenario: Scenario, trial: Trial) -> Description:

@@ -4,6 +4,9 @@
    linearised recursion has it, the runs are coupled to that, and a user's runs must match ours.
 2. The exact law tends to the limit, at the stated rate and normaliser (`formula_probes`).
 3. The runs are within a stated margin of the limit (`limit_probes`).
+
+In several dimensions the first two links are also shown for the joint law (`dependence_probes`,
+`extreme_probes`).
 """
 
 from abc import abstractmethod
@@ -16,8 +19,11 @@ from numpy.typing import ArrayLike
 from theorems.arrays import Floats
 from theorems.blas import default_float_errors
 from theorems.checks import formula_probes, limit_probes
+from theorems.checks.cloud import cloud_figures
+from theorems.checks.dependence_probes import dependence_probes, two_sample_dependence_probes
 from theorems.checks.description import describe_estimator
 from theorems.checks.estimator import Estimator
+from theorems.checks.extreme_probes import extreme_probes, spectral_probes
 from theorems.checks.horizon_probes import exact_law_probes, two_sample_probes
 from theorems.checks.judging import Probe
 from theorems.checks.limit import Limit
@@ -106,9 +112,12 @@ class LimitTheorem(Theorem):
 
     def probes(self, scenario: Scenario, sampler: Sampler) -> list[Probe[Trial]]:
         limit, formulas = self.limit(scenario), Subject.FORMULAS
-        probes = exact_law_probes(limit.estimator)
+        estimator = limit.estimator
+        probes = exact_law_probes(estimator)
+        probes += dependence_probes(estimator) + extreme_probes(estimator, limit)
         if not scenario.has_exact_law:
-            probes += [] if sampler.is_ours else two_sample_probes(limit.estimator)
+            if not sampler.is_ours:
+                probes += two_sample_probes(estimator) + two_sample_dependence_probes(estimator)
             coupling = Probe("coupling", partial(limit_probes.coupling, limit))
             probes.append(
                 coupling if sampler.keeps_order else replace(coupling, subject=Subject.LINEARISED)
@@ -116,6 +125,7 @@ class LimitTheorem(Theorem):
         return [
             *probes,
             Probe("convergence", lambda _: formula_probes.convergence(limit), formulas),
+            *spectral_probes(limit),
             Probe("exponent", lambda _: formula_probes.exponent(limit), formulas, quiet=True),
             Probe(
                 "normaliser",
@@ -128,7 +138,8 @@ class LimitTheorem(Theorem):
 
     def describe(self, scenario: Scenario, trial: Trial) -> Description:
         limit = self.limit(scenario)
-        return describe_estimator(limit.estimator, trial, limit)
+        estimates, figures = describe_estimator(limit.estimator, trial, limit)
+        return estimates, figures + cloud_figures(limit, trial)
 
 
 def _direction(scenario: Scenario, given: ArrayLike | None) -> Direction:

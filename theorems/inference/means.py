@@ -33,6 +33,12 @@ def mean_outside(values: Floats, low: float, high: float, support: tuple[float, 
     return min(1.0, 2 * min(above, mean_exceeds(-values, -low, -support[1])))
 
 
+def outside_radius(deviations: Floats, n: int, reach: float, pvalue: float) -> Floats:
+    """About the gap at which `mean_outside` gives this p-value, for a support of ±`reach`."""
+    needed, stakes = math.log(2 * _STAKES.size / pvalue) / n, _STAKES[:, None] / reach
+    return np.asarray((needed / stakes + stakes * deviations**2 / 2).min(axis=0))
+
+
 def binomial_pvalues(successes: ArrayLike, trials: ArrayLike, probability: ArrayLike) -> Floats:
     """Exact two-sided p-values: twice the smaller tail."""
     k, n = np.asarray(successes, dtype=np.int64), np.asarray(trials, dtype=np.int64)
