@@ -66,5 +66,5 @@ def _evenly_spaced(item: str) -> list[float]:
             f"a range is FIRST:LAST:COUNT, with a count of 2 or more, not {item!r:.60}"
         )
     require_room(count)
-    # Rounded, so that 0:1:11 holds 0.3 and not 0.30000000000000004.
-    return [float(f"{(low * (count - 1 - k) + high * k) / (count - 1):.12g}") for k in range(count)]
+    # Six digits, so that 0:1:11 holds 0.3 and not 0.30000000000000004.
+    return [float(f"{(low * (count - 1 - k) + high * k) / (count - 1):.6g}") for k in range(count)]

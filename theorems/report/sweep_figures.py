@@ -167,7 +167,7 @@ def _error_curves(sweep: Sweep, of: EstimatorName, against: str) -> Figure:
     having = [
         p for p in sweep.points if p.errors(of).curve.predicted or p.errors(of).curve.observed
     ]
-    winners = [{**best.given, **best.settings} for best in sweep.best]
+    winners = [best.settings for best in sweep.best]
     chosen, series = (
         spread_out(having, [p for p in having if p.settings in winners], _MOST_RUNS),
         [],

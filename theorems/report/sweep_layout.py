@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from theorems.results import Axis
-from theorems.sweeping.points import Point
+from theorems.sweeping.points import Point, short
 from theorems.sweeping.record import Sweep
-from theorems.sweeping.tables import short
 
 Item = TypeVar("Item")
 Place = Callable[[Point], float]
@@ -76,7 +75,7 @@ class Layout:
         for point in sweep.points:
             every.setdefault(repr([point.settings[each] for each in others]), []).append(point)
         live = [sorted(of, key=place) for of in every.values() if not all(p.is_void for p in of)]
-        winners = [{**best.given, **best.settings} for best in sweep.best]
+        winners = [best.settings for best in sweep.best]
         chosen = spread_out(live, [of for of in live if any(p.settings in winners for p in of)])
         remark = f"{len(chosen)} of the {len(live)} curves are drawn." * (len(chosen) < len(live))
         return cls(axis, place, {symbols_text(of[0], others): of for of in chosen}, remark)

@@ -18,12 +18,13 @@ _ERRORS: dict[Basis, Callable[[Errors], float | None]] = {
 
 class Choice(Record):
     settings: dict[str, Any]
+    label: str
     steps: int
     error_90: float
 
     def __str__(self) -> str:
         cost = f"error {number(self.error_90)} in {self.steps:,} steps"
-        return f"{settings_text(self.settings)} ({cost})"
+        return f"{self.label} ({cost})"
 
 
 class Best(Choice):
@@ -42,7 +43,7 @@ class Best(Choice):
 
     @property
     def sentence(self) -> str:
-        given = f", given {settings_text(self.given)}" if self.given else ""
+        given = f", given {settings_text(self.given, self.given)}" if self.given else ""
         basis = {"observed": ", by the runs", "linearised": ", by the linearised law"}
         parts = [f"Best for the {self.of}{given}{basis.get(self.basis, '')}: {self}."]
         parts += [f"Within 10% of it in the fewest steps: {self.quicker}."] * bool(self.quicker)
@@ -54,24 +55,27 @@ class Best(Choice):
 def best_points(points: list[Point], varied: list[str]) -> Iterator[Best]:
     task = [key for key in varied if key.partition(".")[0] in _NOT_CHOSEN]
     task = task if len(task) < len(varied) else []
+    chosen = [key for key in varied if key not in task]
     groups: dict[str, list[Point]] = {}
     for point in points:
         if not point.is_void:
             groups.setdefault(repr([point.settings[key] for key in task]), []).append(point)
     for group in groups.values():
         for of in ESTIMATORS:
-            if best := _best(group, of, {key: group[0].settings[key] for key in task}):
+            if best := _best(group, of, {key: group[0].settings[key] for key in task}, chosen):
                 yield best
 
 
-def _best(points: list[Point], of: EstimatorName, given: dict[str, Any]) -> Best | None:
+def _best(
+    points: list[Point], of: EstimatorName, given: dict[str, Any], chosen: list[str]
+) -> Best | None:
     def ranking(basis: Basis) -> list[tuple[float, Point]]:
         errors = ((_ERRORS[basis](point.errors(of)), point) for point in points)
         return [(error, point) for error, point in errors if error is not None]
 
     def choice(error: float, point: Point) -> Choice:
-        settings = {key: value for key, value in point.settings.items() if key not in given}
-        return Choice(settings=settings, steps=point.steps or 0, error_90=error)
+        label = settings_text(point.settings, chosen) or point.label
+        return Choice(settings=point.settings, label=label, steps=point.steps or 0, error_90=error)
 
     # One basis for all: the first of those that rank the most points.
     basis = max(_ERRORS, key=lambda each: len(ranking(each)))

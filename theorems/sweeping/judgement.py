@@ -38,6 +38,8 @@ from theorems.sweeping.observation import replicate_slopes
 from theorems.sweeping.points import Errors, Point
 from theorems.sweeping.prediction import LIMITS
 
+_RETRIES = 3  # stages spent on a check that more replicates should settle
+
 
 @one_blas_thread()
 def judged(
@@ -99,8 +101,8 @@ def _near_linearised(estimator: FirstAxis, trial: Trial) -> Finding:
     found, own = estimator.slopes(paths), replicate_slopes(estimator, paths, np.log(steps))
     # Runs far from the law are winsorised onto it, so their own slope must agree as well.
     slope = float(own.mean()) if own.size else None
-    shown = found.equivalence_pvalue(margin) <= EQUIVALENCE_ERROR
-    shown &= slope is not None and abs(slope - found.predicted) < margin
+    near = slope is not None and abs(slope - found.predicted) < margin
+    shown = near and found.equivalence_pvalue(margin) <= EQUIVALENCE_ERROR
 
     def figure(_: float) -> Figure:
         errors = estimator.errors(paths, estimator.axis)
@@ -117,5 +119,7 @@ def _near_linearised(estimator: FirstAxis, trial: Trial) -> Finding:
         slope,
         detail=f"{'within' if shown else 'not shown within'} {margin} of the linearised law's",
         verdict=shown_if(shown),
+        retry=near and trial.stage.number < _RETRIES,
+        advice=lambda: "more replicates may settle it" if near else "the runs stray from that law",
         figure=figure,
     )

@@ -13,7 +13,7 @@ from theorems.model.loading import Source, as_scenarios
 from theorems.model.scenario import Scenario
 from theorems.sweeping.budget import checked_samples, most_steps, samples_by
 from theorems.sweeping.grid import Grid, checked_grid, combinations_of, plain, scenario_at
-from theorems.sweeping.points import Point, Status, value_text
+from theorems.sweeping.points import Point, Status, axes_of, settings_text, value_text
 
 _LONGEST_NAME = 200
 
@@ -66,7 +66,10 @@ def plan_sweep(
     budget = None if samples is None else checked_samples(samples)
     if budget and "steps" in grid:
         raise InputError("steps: cannot be varied when the number of samples sets it")
-    points = [_planned(base, settings, budget, simulate) for settings in combinations_of(grid)]
+    keys = axes_of(grid) or list(grid)
+    points = [
+        _planned(base, settings, keys, budget, simulate) for settings in combinations_of(grid)
+    ]
     shown = {key: [plain(value) for value in values] for key, values in grid.items()}
     plan = Plan(source, base, shown, budget, simulate, points)
     _require_work(plan)
@@ -74,19 +77,24 @@ def plan_sweep(
 
 
 def cause(error: Exception, scenario: Scenario) -> str:
-    return str(error).removeprefix(f"{scenario.name}: ")
+    """Less what the point's label and status already say."""
+    return str(error).removeprefix(f"{scenario.name}: ").removeprefix("the schedule diverges: ")
 
 
-def _planned(base: Scenario, settings: dict[str, Any], budget: int | None, run: bool) -> Planned:
-    point = Point(settings={key: plain(value) for key, value in settings.items()})
+def _planned(
+    base: Scenario, settings: dict[str, Any], keys: list[str], budget: int | None, run: bool
+) -> Planned:
+    shown = {key: plain(value) for key, value in settings.items()}
+    point = Point(settings=shown, label=settings_text(shown, keys) or base.name)
     try:
         scenario, notes = scenario_at(base, settings)
         steps, samples = scenario.steps, None
         if budget:
             steps, samples = most_steps(scenario.batch, budget)
-        scenario = scenario.replace(steps=steps, name=point.label[:_LONGEST_NAME] or base.name)
+        scenario = scenario.replace(steps=steps, name=point.label[:_LONGEST_NAME])
         point = Point(
-            settings=point.settings,
+            settings=shown,
+            label=point.label,
             notes=notes,
             steps=steps,
             samples=samples or samples_by(scenario, steps),
@@ -110,7 +118,10 @@ def _require_work(plan: Plan) -> None:
     points = [each.point for each in plan.points]
     cheaper = "--no-simulation gives the predictions alone"
     if all(point.is_void for point in points):
-        raise InputError(f"no point can be run. At {points[0].label}: {points[0].notes[-1]}")
+        first = points[0]
+        raise InputError(
+            f"no point can be run. At {first.label}: {first.status}: {first.notes[-1]}"
+        )
     if plan.simulate and not plan.runs:
         first = next(point for point in points if not point.is_void)
         raise InputError(

@@ -1,6 +1,7 @@
 """What a sweep finds at one point of its grid. A number that a point does not have is None."""
 
 import json
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -13,17 +14,29 @@ EstimatorName = Literal["iterate", "average"]
 ESTIMATORS: tuple[EstimatorName, ...] = ("iterate", "average")
 ERROR_LEVEL = 0.9
 NEAR_LIMIT = 0.01  # a Kolmogorov distance
+_LONGEST_VALUE = 48  # characters
 
 
 def value_text(value: object) -> str:
     """As the command line takes it."""
     if isinstance(value, float):
-        return f"{value:.12g}"
+        return repr(value).removesuffix(".0")
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def settings_text(settings: dict[str, Any]) -> str:
-    return ", ".join(f"{key}={value_text(value)}" for key, value in settings.items())
+def short(value: object) -> str:
+    """For a table or a legend."""
+    text = value_text(float(f"{value:.10g}") if isinstance(value, float) else value)
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
+
+
+def settings_text(settings: dict[str, Any], keys: Iterable[str]) -> str:
+    return ", ".join(f"{key}={short(settings[key])}" for key in keys)
+
+
+def axes_of(grid: dict[str, list[Any]]) -> list[str]:
+    """The keys that take more than one value."""
+    return [key for key, values in grid.items() if len(values) > 1]
 
 
 class Status(StrEnum):
@@ -84,6 +97,7 @@ class Point(Record):
     """`law` is where the finite-horizon numbers come from. `verdict` is None if nothing was run."""
 
     settings: dict[str, Any]
+    label: str
     status: Status = Status.OK
     notes: list[str] = Field(default_factory=list)
     steps: int | None = None
@@ -96,10 +110,6 @@ class Point(Record):
     moment: Moment = Moment()
 
     @property
-    def label(self) -> str:
-        return settings_text(self.settings)
-
-    @property
     def is_void(self) -> bool:
         return self.status in (Status.INVALID, Status.DIVERGES)
 
@@ -109,5 +119,5 @@ class Point(Record):
     def marked(self, status: Status, reason: str) -> "Point":
         """A void point keeps no number but its length."""
         point = self.model_copy(update={"status": status, "notes": [*self.notes, reason]})
-        kept = {"settings", "status", "notes", "steps", "samples"}
+        kept = {"settings", "label", "status", "notes", "steps", "samples"}
         return Point(**point.model_dump(include=kept)) if point.is_void else point

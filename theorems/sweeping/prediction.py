@@ -15,6 +15,7 @@ from theorems.inference.hill_law import HillLaw
 from theorems.inference.laws import magnitude_isf, magnitude_quantile
 from theorems.inference.rates import log_slopes
 from theorems.model.scenario import Scenario
+from theorems.sweeping.arrival import steps_until
 from theorems.sweeping.budget import samples_by
 from theorems.sweeping.first_axis import FirstAxis
 from theorems.sweeping.plan import Planned, cause
@@ -74,7 +75,7 @@ def _in_the_limit(theorem: LimitTheorem, estimator: FirstAxis) -> dict[str, Any]
     found: dict[str, Any] = {"exponent": limit.exponent + 0.0}
     if estimator.has_law:
         found["limit_distance"] = limit.distance(axis, steps)
-        found["steps_until_limit"] = limit.steps_until(NEAR_LIMIT, axis)
+        found["steps_until_limit"] = steps_until(limit, NEAR_LIMIT, axis)
     return found
 
 
@@ -94,7 +95,9 @@ def _typical_hill(estimator: FirstAxis) -> float | None:
 
 def _moment(scenario: Scenario) -> Moment:
     """The bound has its order only for power laws, and the sharp exponent needs the limit."""
-    if reason := unmet(moment_bound.THEOREM.assumptions(scenario) + outside_the_model(scenario)):
+    if reason := unmet(moment_bound.THEOREM.assumptions(scenario)) or unmet(
+        outside_the_model(scenario)
+    ):
         return Moment(reason=reason)
     p, iterate = moment_bound.powers(scenario)[1], FirstAxis(scenario, False)
     sharp = moment_bound.sharp_exponent(p, scenario.linearisation.noise.alpha)

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from theorems.results import Results, Verdict, number, printable
 from theorems.sweeping import tables
 from theorems.sweeping.best import Best
-from theorems.sweeping.points import Point, Status
+from theorems.sweeping.points import Point, Status, axes_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,8 +40,7 @@ class Sweep(Results):
 
     @property
     def axes(self) -> list[str]:
-        """The keys that take more than one value."""
-        return [key for key, values in self.vary.items() if len(values) > 1]
+        return axes_of(self.vary)
 
     @property
     def exit_status(self) -> int:

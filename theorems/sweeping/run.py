@@ -24,7 +24,7 @@ from theorems.sweeping.best import best_points
 from theorems.sweeping.judgement import judged
 from theorems.sweeping.observation import has_blown_up, observed
 from theorems.sweeping.plan import Plan, cause, plan_sweep
-from theorems.sweeping.points import Point, Status
+from theorems.sweeping.points import Point, Status, axes_of
 from theorems.sweeping.prediction import predicted
 from theorems.sweeping.record import Sweep
 
@@ -81,7 +81,6 @@ def run_plan(
                     points[index], outcome = _simulated(point, scenario, trial, share, command)
                     outcomes += [outcome] if outcome else []
                     done += 1
-    axes = [key for key, values in plan.vary.items() if len(values) > 1]
     return Sweep(
         seed=seed if plan.simulate else 0,
         level=level if plan.simulate else None,
@@ -93,7 +92,7 @@ def run_plan(
         vary=plan.vary,
         samples=plan.samples,
         simulated=plan.simulate,
-        best=list(best_points(points, axes)) if plan.samples else [],
+        best=list(best_points(points, axes_of(plan.vary))) if plan.samples else [],
         points=points,
     )
 

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from theorems.sweeping.points import ESTIMATORS, EstimatorName, Point, Rate, value_text
+from theorems.sweeping.points import ESTIMATORS, EstimatorName, Point, Rate, short, value_text
 
 MISSING = "-"
-_LONGEST_VALUE = 24
 LEGEND = {
     "theorem": "the exponent in the limit",
     "at N": "the exponent that the exact law gives over the steps that are run",
@@ -82,11 +81,6 @@ _MOMENT_COLUMNS: Columns = {
 }
 
 
-def short(value: object) -> str:
-    text = value_text(value)
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
-
-
 def _note(point: Point, rate: Rate) -> str:
     if point.is_void:
         return point.status
@@ -121,7 +115,7 @@ def legend(shown: list[Table]) -> dict[str, str]:
 def flat(point: Point) -> dict[str, Any]:
     """One row of `points.csv`. An interval is two columns, and curves are left out."""
     row = {k: value_text(v) if isinstance(v, list | dict) else v for k, v in point.settings.items()}
-    for name, value in point.model_dump(mode="json", exclude={"settings"}).items():
+    for name, value in point.model_dump(mode="json", exclude={"settings", "label"}).items():
         if not isinstance(value, dict):
             row.setdefault(name, "; ".join(value) if name == "notes" else value)
             continue
