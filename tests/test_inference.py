@@ -155,7 +155,7 @@ def test_retesting_spends_its_level_exactly():
 def test_judging_holds_its_level_on_uniform_pvalues():
     rng = np.random.default_rng(0)
     probes = [Probe(str(k), lambda _: Finding(pvalue=rng.random())) for k in range(3)]
-    runs = [{c.verdict for c in judge(probes, lambda _: None, 0.05)} for _ in range(3000)]
+    runs = [{c.verdict for c, _ in judge(probes, lambda _: None, 0.05)} for _ in range(3000)]
     assert at_most(sum(Verdict.FAILED in run for run in runs), 3000, 0.05)
     assert all(Verdict.FAILED in run for run in runs if Verdict.INCONCLUSIVE in run)
 
@@ -171,5 +171,5 @@ def test_judging_holds_its_level_on_uniform_pvalues():
 )
 def test_a_suspicious_pvalue_is_retested(pvalues, verdict, stage):
     probe = Probe("p", lambda number: Finding(pvalue=pvalues[number - 1]))
-    (check,) = judge([probe], lambda each: each.number, 1e-6)
+    ((check, _),) = judge([probe], lambda each: each.number, 1e-6)
     assert (check.verdict, check.stages) == (verdict, stage)

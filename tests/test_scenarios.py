@@ -26,7 +26,7 @@ NOISE = '[noise]\nkind = "pareto"\nalpha = 1.5\n'
         ("noise = 3", "noise: must be"),
         ("steps = true\n" + NOISE, "steps: cannot be true or false"),
         ("steps = 2.5\n" + NOISE, "steps: must be a valid integer"),
-        ("start = [1, 2]\n" + NOISE, "start: has 2 entries for a 1×1 hessian"),
+        ("start = [1, 2]\n" + NOISE, "start: has 2 entries for a problem of dimension 1"),
         ("start = [inf]\n" + NOISE, "finite"),
         ("format = 2\n" + NOISE, "upgrade"),
         (NOISE + "[problem]\nhessian = [[1, 2], [2, 1]]", "positive definite"),
@@ -89,8 +89,8 @@ def test_the_reference_sgd_never_fails_on_a_random_scenario(seed):
 
 
 def test_a_run_in_which_nothing_applies_is_not_a_pass(tmp_path, cli):
-    (path := tmp_path / "edge.toml").write_text(NOISE + "[learning_rate]\ninitial = 2\ndecay = 0")
+    (path := tmp_path / "edge.toml").write_text(NOISE + "[update]\nclip_norm = 1")
     status, out, _ = cli("validate", path)
     assert status == 3
     assert "NOTHING JUDGED" in out
-    assert "q = 1" in out
+    assert "no clipping" in out

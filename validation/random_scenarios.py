@@ -10,13 +10,36 @@ from theorems.model.feasibility import draws_needed
 def random_scenario(seed, most_draws=3e7):
     rng = np.random.default_rng(seed)
     while True:
-        scenario = _propose(rng).replace(name=f"random-{seed}")
         try:
+            scenario = _with_recipe(rng, _propose(rng).replace(name=f"random-{seed}"))
             require_runnable(scenario)
         except InputError:
             continue
         if draws_needed(scenario) <= most_draws:
             return scenario
+
+
+def _with_recipe(rng, scenario):
+    """Half stay plain. The others change one or two parts of the recipe."""
+    n, beta = scenario.steps, rng.uniform(0, 0.95)
+    rate = scenario.learning_rate.initial * (1 - beta)
+    changes = [
+        {
+            "update": {"momentum": beta, "dampening": rng.choice([0, 0.5])},
+            "learning_rate": {"initial": rate},
+        },
+        {"update": {"momentum": beta, "nesterov": True}, "learning_rate": {"initial": rate}},
+        {"update": {"kind": "keras-sgd", "momentum": beta}, "learning_rate": {"initial": rate}},
+        {"update": {"weight_decay": rng.uniform(0, 0.3)}},
+        {"average": {"start": int(rng.integers(n + 2))}},
+        {"average": {"decay": rng.uniform(0.5, 0.999), "start": int(rng.integers(3))}},
+        {"learning_rate": {"offset": 10 ** rng.uniform(0, 3)}},
+        {"learning_rate": lambda i: rate * min(1, (i - 1) / 9) * (1 + np.cos(np.pi * i / n))},
+        {"batch": rng.integers(1, 9, n)},
+    ]
+    for index in rng.choice(len(changes), rng.choice([0, 0, 1, 2]), replace=False):
+        scenario = scenario.replace(**changes[index])
+    return scenario
 
 
 def _propose(rng):

@@ -52,6 +52,6 @@ def step_ranges(checkpoints: Sequence[int]) -> Iterator[Floats]:
     done = 0
     for checkpoint in checkpoints:
         while done < checkpoint:
-            end = min(checkpoint, done + 2**14)
+            end = min(checkpoint, done + 2**12)
             yield np.arange(done + 1.0, end + 1)
             done = end
