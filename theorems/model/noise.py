@@ -1,25 +1,29 @@
 """What a noise law must provide."""
 
-import math
 from abc import abstractmethod
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
+from scipy import special
 
 from theorems.arrays import Complexes, Floats
-from theorems.compiled import compiled
 from theorems.errors import InputError
 from theorems.settings import Pluggable
 from theorems.stable.law import Stable
+from theorems.stable.sampling import QuantileSampler
 
 MAX_SOURCES = 1000
 
 
-@compiled
-def normals(rng: np.random.Generator, count: int) -> Floats:
-    """NumPy's own draws; numba's loop over them is the faster one."""
-    return rng.standard_normal(count)
+@cache
+def _normal_sampler() -> QuantileSampler:
+    return QuantileSampler(special.ndtri, lambda q: -special.ndtri(q))
+
+
+def normals(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+    return _normal_sampler()(rng, shape)
 
 
 class Noise(Pluggable):
@@ -98,7 +102,7 @@ class Noise(Pluggable):
         """Noise vectors, as (count, d, replicates)."""
         shape = (count, d if self.mixing is None else len(self.mixing[0]), replicates)
         if self.elliptical:
-            sources = normals(rng, math.prod(shape)).reshape(shape)
+            sources = normals(rng, shape)
             sources *= self.scale * self.radii(rng, (count, 1, replicates))
         else:
             sources = self.draw(rng, shape)

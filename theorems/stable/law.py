@@ -25,7 +25,7 @@ def tail_constant(alpha: float) -> float:
 
 
 @lru_cache(maxsize=16)
-def _sampler(alpha: float, beta: float) -> QuantileSampler:
+def standard_sampler(alpha: float, beta: float) -> QuantileSampler:
     law = Stable(alpha, beta)
     return QuantileSampler(law.ppf, law.isf)
 
@@ -100,7 +100,7 @@ class Stable:
 
     @default_float_errors()
     def rvs(self, size: int | tuple[int, ...] = (), rng: Seed = None) -> Floats:
-        draws = _sampler(self.alpha, self.beta)(np.random.default_rng(rng).random(size))
+        draws = standard_sampler(self.alpha, self.beta).precise(np.random.default_rng(rng), size)
         if self.scale != 1 or self.loc:
             draws *= self.scale
             draws += self.loc

@@ -9,31 +9,12 @@ from numpy.polynomial import Chebyshev
 from numpy.polynomial.polynomial import polyval
 from scipy import special
 
-from theorems.arrays import Booleans, Complexes, Floats
-from theorems.compiled import compiled
+from theorems.arrays import Complexes, Floats
 from theorems.model.noise import Noise
 from theorems.stable.sampling import QuantileSampler
 
 _SERIES_BELOW = 4.0
 _POWERS = np.arange(2, 34)
-
-
-@compiled
-def _split(uniforms: Floats, positive: float) -> Booleans:
-    """Which are positive. Each is replaced by its place in its sign's share, uniform on (0, 1]."""
-    signs = np.empty(uniforms.size, dtype=np.bool_)
-    right, left = 1 / positive, 1 / (1 - positive)
-    for i in range(uniforms.size):
-        u = uniforms[i]
-        signs[i] = u < positive
-        uniforms[i] = (positive - u) * right if u < positive else (1 - u) * left
-    return signs
-
-
-@compiled
-def _sign_and_centre(sizes: Floats, is_positive: Booleans, mean: float) -> None:
-    for i in range(sizes.size):
-        sizes[i] = (sizes[i] if is_positive[i] else -sizes[i]) - mean
 
 
 @lru_cache(maxsize=16)
@@ -50,11 +31,13 @@ def _amplitude(alpha: float, factors: int) -> Chebyshev:
 
 
 @lru_cache(maxsize=16)
-def _product_sampler(alpha: float) -> QuantileSampler:
-    """α·log P is Gamma(2). The sampler's argument is the probability above."""
+def _sampler(alpha: float, skew: float, mean: float) -> QuantileSampler:
+    """Of S·P − mean, for one Pareto factor P."""
+    left, right = (1 - skew) / 2, (1 + skew) / 2
     return QuantileSampler(
-        lambda q: np.exp(special.gammainccinv(2, q) / alpha),
-        lambda q: np.exp(special.gammaincinv(2, q) / alpha),
+        lambda q: -((left / q) ** (1 / alpha)) - mean,
+        lambda q: (right / q) ** (1 / alpha) - mean,
+        left,
     )
 
 
@@ -69,17 +52,7 @@ class Pareto(Noise):
         return self.skew * (self.alpha / (self.alpha - 1)) ** self.factors
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        uniforms = rng.random(math.prod(shape))
-        is_positive = _split(uniforms, (1 + self.skew) / 2)
-        sizes = self._sizes(uniforms)
-        _sign_and_centre(sizes, is_positive, self._mean)
-        return sizes.reshape(shape)
-
-    def _sizes(self, above: Floats) -> Floats:
-        """The values of P with these probabilities above them, in place."""
-        np.log2(above, out=above)
-        above *= -1 / self.alpha
-        return np.exp2(above, out=above)
+        return _sampler(self.alpha, self.skew, self._mean)(rng, shape)
 
     def log_tail(self, log_x: Floats) -> Floats:
         return -self.alpha * log_x
@@ -119,8 +92,11 @@ class LogPareto(Pareto):
     kind: ClassVar[str] = "log-pareto"
     factors: ClassVar[int] = 2
 
-    def _sizes(self, above: Floats) -> Floats:
-        return _product_sampler(self.alpha)(above)
+    def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        draws = _sampler(self.alpha, self.skew, 0)(rng, shape)
+        draws *= _sampler(self.alpha, 1, 0)(rng, shape)
+        draws -= self._mean
+        return draws
 
     def log_tail(self, log_x: Floats) -> Floats:
         return super().log_tail(log_x) + np.log1p(self.alpha * np.maximum(log_x, 0))

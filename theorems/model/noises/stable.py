@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from theorems.arrays import Complexes, Floats
 from theorems.errors import InputError
 from theorems.model.noise import Noise, normals
-from theorems.stable.law import Stable, tail_constant
+from theorems.stable.law import Stable, standard_sampler, tail_constant
 
 
 class Symmetric(Noise):
@@ -31,7 +31,7 @@ class StableNoise(Noise):
         return Stable(self.alpha, self.skew)
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        return self.stable_law.rvs(shape, rng)
+        return standard_sampler(self.alpha, self.skew)(rng, shape)
 
     def log_cf(self, t: Floats) -> Complexes:
         return self.stable_law.log_cf(t)
@@ -70,7 +70,7 @@ class Gaussian(Symmetric, StableNoise):
         return Stable(2, scale=math.sqrt(0.5))
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        return normals(rng, math.prod(shape)).reshape(shape)
+        return normals(rng, shape)
 
     def log_tail(self, log_x: Floats) -> Floats:
         return -2 * log_x

@@ -33,14 +33,14 @@ class Student(Symmetric):
     kind: ClassVar[str] = "student"
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        return _sampler(self.alpha)(rng.random(shape))
+        return _sampler(self.alpha)(rng, shape)
 
     @property
     def is_normal_mixture(self) -> bool:
         return True
 
     def radii(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        return _radius_sampler(self.alpha)(rng.random(shape))
+        return _radius_sampler(self.alpha)(rng, shape)
 
     def log_cf(self, t: Floats) -> Complexes:
         order = self.alpha / 2
