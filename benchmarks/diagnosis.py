@@ -4,7 +4,7 @@ Usage: python benchmarks/diagnosis.py [cases] [first seed]
 """
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from fnmatch import fnmatchcase
 from functools import partial
 
@@ -14,6 +14,8 @@ from random_faults import optimiser, random_average, random_fault, random_update
 
 import theorems
 
+# At a fixed batch size a sum is a constant factor, and that much is true of it.
+SHARED_WITH_A_SUM = "steps are * times the *"
 OUTCOMES = ("named", "unnamed", "wrong")
 
 
@@ -25,7 +27,8 @@ def with_a_recipe(seed):
         results = theorems.gate(code, seed, recipe=recipe)
     text = "; ".join(results.diagnosis)
     right = words and fnmatchcase(text, words) and ";" not in text
-    return ("named" if right else "wrong" if text else "unnamed"), words, text
+    vague = not text or (words and "summed" in words and fnmatchcase(text, SHARED_WITH_A_SUM))
+    return ("named" if right else "unnamed" if vague else "wrong"), words, text
 
 
 def with_no_recipe(seed):
@@ -46,16 +49,15 @@ def with_no_recipe(seed):
 def main():
     cases = size_argument(100)
     first = int(sys.argv[2]) if len(sys.argv) > 2 else fresh_seeds(cases).start
-    counts = {}
+    counts = defaultdict(Counter)
     for name, trial, count in (
         ("a recipe and a fault", with_a_recipe, cases),
         ("no recipe", with_no_recipe, cases // 4),
     ):
-        counts[name] = Counter()
         for seed in range(first, first + count):
             outcome, truth, said = trial(seed)
-            counts[name][outcome] += 1
-            if outcome != "named":
+            counts[name if truth else f"{name} that has no model"][outcome] += 1
+            if outcome == "wrong" or (truth and outcome == "unnamed"):
                 print(f"{outcome}, seed {seed}: {truth} → {said}", flush=True)
     header("code with", *OUTCOMES)
     for name, counted in counts.items():

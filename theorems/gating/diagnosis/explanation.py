@@ -20,6 +20,7 @@ class Explanation:
     model: Sequence[Steps]
     weaker: str | None = None
     declaration: Mapping[str, Any] | None = field(default=None, kw_only=True)
+    causes: int = field(default=1, kw_only=True)
 
     def then(self, other: "Explanation") -> "Explanation":
         """Both causes, where `other` was found in this one's model."""
@@ -43,10 +44,10 @@ def shared(fitting: Sequence[Explanation]) -> Explanation | None:
 
 def factor_text(factor: float) -> str:
     """With enough digits to show how it differs from 1."""
-    if not 0.1 <= abs(factor) < 1000:
+    if not 0.1 <= round(abs(factor), 4) < 1000:
         return f"{factor:.3g}"
     digits = int(np.clip(1 - np.log10(abs(factor - 1) + 1e-9), 2, 7))
-    return f"{factor:.{digits}f}"
+    return f"{factor:.{min(digits + 1, 7)}f}".removesuffix("0")
 
 
 def length_text(factors: Sequence[Any]) -> str | None:

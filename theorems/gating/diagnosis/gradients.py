@@ -8,6 +8,7 @@ from theorems.arrays import Floats
 from theorems.gating.diagnosis.explanation import Explanation, factor_text, length_text
 from theorems.gating.diagnosis.opening import Opening, positive_fit
 from theorems.gating.diagnosis.steps import GradientAt, Steps
+from theorems.gating.diagnosis.wording import as_if_scaled
 from theorems.gating.shadow import EPSILON, Gradient, rounding
 
 _FORMATS = {8: "bfloat16", 11: "float16"}  # by significant bits
@@ -31,7 +32,10 @@ def _scaled(runs: Sequence[Steps], text: str, factors: Sequence[Floats]) -> Expl
         run.but(gradient=scaled(run.gradient, each))
         for run, each in zip(runs, factors, strict=True)
     ]
-    return Explanation(text, model, length_text(factors))
+    weaker = length_text(factors)
+    if weaker and not runs[0].update.linear:
+        weaker = as_if_scaled(factors[0][0])
+    return Explanation(text, model, weaker)
 
 
 def divisors(runs: Sequence[Steps]) -> Iterator[Explanation]:

@@ -51,11 +51,13 @@ def _rounds(
         stretches.explanations,
     )
     single += [explain(sampled) for explain in of_samples if sampled]
-    fitted = islice(updates.fitted(runs, declared, free_rates=False), _TRIES)
+    tried = islice(updates.fitted(runs, declared, free_rates=False), _TRIES)
     # The fitted updates differ only in digits, or in names that the steps cannot part.
-    yield survivors(chain(*single)) + list(islice((e for e in fitted if reproduces(e.model)), 1))
-    yield survivors(rates.power_laws(found))
+    fitted = list(islice((each for each in tried if reproduces(each.model)), 1))
+    yield survivors(chain(*single)) + [each for each in fitted if each.causes == 1]
     yield survivors(gradients.factors(runs))
+    yield fitted
+    yield survivors(rates.power_laws(found))
     yield survivors(rates.unnamed(found))
     if sampled:
         yield survivors(weights.unequal(sampled))

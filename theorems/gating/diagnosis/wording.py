@@ -33,14 +33,19 @@ def clipped(limit: float, in_norm: bool, unit: str = "") -> str:
 
 def differences(
     found: Update, stated: Update, declared: bool, together: bool
-) -> tuple[str, str | None]:
-    """In full, and as clipping sample by sample would share it."""
-    parts = [*_rule(found, stated), *_settings(found, stated, declared)]
-    limit = found.clip_norm or found.clip_value
-    if not limit and (factor := _gradient_factor(found, stated)):
+) -> tuple[list[str], str | None]:
+    """Each difference, and what a fault in the gradient might share with them."""
+    parts, weaker = [*_rule(found, stated), *_settings(found, stated, declared)], None
+    if limit := found.clip_norm or found.clip_value:
+        weaker = None if parts else clipped(limit, bool(found.clip_norm))
+    elif factor := _gradient_factor(found, stated):
         parts[0] += f", which is the same as a gradient {factor:.3g} times the batch's mean"
-    weaker = clipped(limit, bool(found.clip_norm)) if limit and not parts else None
-    return "; ".join([*parts, *_clipping(found, stated, together)]), weaker
+        weaker = as_if_scaled(factor)
+    return [*parts, *_clipping(found, stated, together)], weaker
+
+
+def as_if_scaled(factor: float) -> str:
+    return f"steps are those of a gradient {factor:.3g} times the batch's mean"
 
 
 def _gradient_factor(found: Update, stated: Update) -> float | None:
