@@ -14,8 +14,9 @@ from random_faults import optimiser, random_average, random_fault, random_update
 
 import theorems
 
-# At a fixed batch size a sum is a constant factor, and that much is true of it.
-SHARED_WITH_A_SUM = "steps are * times the *"
+# A sum at a fixed batch size, and a doubled clock on a power law, are exactly a constant factor.
+SAME_AS_A_FACTOR = ("summed", "twice a step")
+FACTOR = "steps are * times the *"
 OUTCOMES = ("named", "unnamed", "wrong")
 
 
@@ -27,7 +28,8 @@ def with_a_recipe(seed):
         results = theorems.gate(code, seed, recipe=recipe)
     text = "; ".join(results.diagnosis)
     right = words and fnmatchcase(text, words) and ";" not in text
-    vague = not text or (words and "summed" in words and fnmatchcase(text, SHARED_WITH_A_SUM))
+    may_share = any(each in (words or "") for each in SAME_AS_A_FACTOR)
+    vague = not text or (may_share and fnmatchcase(text, FACTOR))
     return ("named" if right else "unnamed" if vague else "wrong"), words, text
 
 

@@ -13,7 +13,7 @@ from theorems.gating.diagnosis.faulty_updates import call_norms
 from theorems.gating.diagnosis.steps import Steps, scale
 from theorems.gating.shadow import EPSILON
 
-LONGEST = 100
+_LONGEST = 100
 _SHORTEST = 6  # a state has to build up before its settings show
 _NUMBERS = 48  # taken from each step of each run
 _ITERATIONS = 25
@@ -38,12 +38,12 @@ class Opening:
     members: Floats  # (row, run): 1 where the row is of that run
 
     @classmethod
-    def of(cls, runs: Sequence[Steps]) -> "Opening | None":
+    def of(cls, runs: Sequence[Steps], shortest: int = _SHORTEST) -> "Opening | None":
         """Long enough to hold the earliest miss; None if that is hidden or too late."""
         misses = [run.miss.step for run in runs if run.miss and run.miss.step < len(run.path)]
-        if not misses or min(misses) > LONGEST:
+        if not misses or min(misses) > _LONGEST:
             return None
-        length = max(_SHORTEST, min(misses) + 2)
+        length = max(shortest, min(misses) + 2)
         rows = [_telling_rows(run) for run in runs]
         parts = [_arrays(run, kept, length) for run, kept in zip(runs, rows, strict=True)]
         d = max(run.start.shape[1] for run in runs)

@@ -1,6 +1,7 @@
 """Batches that are a stretch of the samples drawn, but not the stated one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from theorems.gating.diagnosis.sampled import Sampled
 from theorems.gating.diagnosis.steps import Steps, scale
 from theorems.gating.shadow import EPSILON
 
-_NUMBERS = 16  # of a step, by which its stretch is recognised
+_NUMBERS = 48  # of a step, by which its stretch is recognised
 _CERTAIN = 4 * EPSILON  # a guess this near needs no search
 _LARGEST_OWN_BATCH = 256
 
@@ -24,9 +25,10 @@ class Stretch(NamedTuple):
     divisor: int
 
 
-def _guesses(run: Sampled, i: int, last: Stretch) -> list[Stretch]:
+def _guesses(run: Sampled, i: int, last: Stretch, skip: int) -> list[Stretch]:
     stated, b, following = int(run.firsts[i - 1]), int(run.sizes[i - 1]), last.first + last.size
     return [
+        Stretch(following + skip, b, b),
         Stretch(following, b, b),
         last._replace(first=last.first + int(run.sizes[i - 2])),
         last._replace(first=following),
@@ -47,8 +49,11 @@ def _all_stretches(run: Sampled, i: int, last: Stretch) -> Integers:
     return np.asarray(table[(table[:, 0] >= 0) & (table[:, 0] + table[:, 1] <= drawn)])
 
 
-def _follow(run: Sampled) -> list[Stretch] | None:
-    """Each step's stretch, found on the replicates with the mildest samples, which hide least."""
+def _follow(run: Sampled, skips: Mapping[int, int]) -> list[Stretch] | None:
+    """Each step's stretch, found on the replicates with the mildest samples, which hide least.
+
+    A step may hardly depend on its samples, so the `skips` of another run are tried first.
+    """
     steps, update = run.steps, run.steps.update
     mildest = np.argsort(np.abs(run.trace.samples).max(axis=(0, 2)))
     rows = mildest[: -(-_NUMBERS // steps.start.shape[1])]
@@ -62,7 +67,7 @@ def _follow(run: Sampled) -> list[Stretch] | None:
             relative = np.abs(path[i - 1] + move - path[i]) / scales[i - 1]
             return np.asarray(relative.max(axis=(-2, -1)))
 
-        for guess in _guesses(run, i, last):
+        for guess in _guesses(run, i, last, skips.get(i, 0)):
             batch = samples[guess.first :][: guess.size]
             gradient = run.each(theta, batch).sum(axis=0) / guess.divisor
             if 0 < len(batch) == guess.size and errors(gradient) <= _CERTAIN:
@@ -89,10 +94,13 @@ def _model(run: Sampled, found: Sequence[Stretch]) -> Steps:
 def explanations(runs: Sequence[Sampled]) -> Iterator[Explanation]:
     if not all(run.steps.can_refute_choices for run in runs):
         return
-    followed = {}
-    for run in sorted((run for run in runs if run.steps.miss), key=lambda run: len(run.sizes)):
-        if (found := _follow(run)) is None:
+    followed: dict[Sampled, list[Stretch]] = {}
+    skips: dict[int, int] = {}
+    for run in (run for run in runs if run.steps.miss):
+        if (found := _follow(run, skips)) is None:
             return
+        gaps = (new.first - old.first - old.size for old, new in pairwise(found))
+        skips = skips or {i: gap for i, gap in enumerate(gaps, start=2) if gap > 0}
         followed[run] = found
     tables = [(run, np.array(followed[run]).T) for run in runs if run in followed]
     for describe in (_reused, _resized, _skipped):

@@ -1,6 +1,8 @@
 """Which update the steps follow: its rule, its clipping and its settings, by least squares."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from theorems.algorithm.update import Update
@@ -31,6 +33,7 @@ _FAMILIES: tuple[tuple[Update, ...], ...] = (
     ),
     (Adam(), AdamW(), KerasAdam(), UncorrectedAdam(), UncorrectedAdamW()),
 )
+_LONGER = 32  # steps, for a setting that the first few leave in doubt
 _CLIPPINGS = (None, "clip_norm", "clip_value", TOGETHER)
 
 
@@ -63,7 +66,7 @@ def _search(opening: Opening, runs: Sequence[Steps], free_rates: bool) -> Iterat
         leader = declared if form(declared) in map(form, family) else family[0]
         yield from attempts(given, [leader], clippings)
     for family in families:
-        yield from attempts(given, family, [best(family).clipping])
+        yield from attempts(given, family, list(dict.fromkeys([best(family).clipping, clipping])))
         yield from attempts(best(family), family, [best(family).clipping])
         yield from attempts(best(family), [best(family).rule], clippings)
 
@@ -91,9 +94,15 @@ def fitted(runs: Sequence[Steps], declared: bool, free_rates: bool) -> Iterator[
     if (opening := Opening.of(runs)) is None:
         return
     stated, seen = runs[0].update, set()
+    longer = cache(partial(Opening.of, runs, _LONGER))
+
+    def readings(fit: Fit) -> Iterator[Fit | None]:
+        yield fit.rounded(stated, closely=False)
+        if (fit := replace(fit, opening=longer() or opening).solved()).is_near:
+            yield from (fit.rounded(stated, closely) for closely in (False, True))
+
     for fit in _search(opening, runs, free_rates):
-        for closely in (False, True) if fit.is_near else ():
-            short = fit.rounded(stated, closely)
+        for short in readings(fit) if fit.is_near else ():
             if not short or not (update := _checked(short, stated)):
                 continue
             limit = short.values["limit"] if short.clipping == TOGETHER else None
