@@ -21,7 +21,7 @@ from theorems.gating.diagnosis.stretches import too_few
 from theorems.gating.diagnosis.weights import is_fair_order
 from theorems.gating.trace import Trace
 
-__all__ = ["Explanation", "Steps", "diagnose", "explain_average", "explain_steps"]
+__all__ = ["Explanation", "Steps", "advice", "diagnose", "explain_average", "explain_steps"]
 
 _FAIR_ORDER = (
     "samples reach the batches in another order, and each is used exactly once; "
@@ -51,8 +51,8 @@ def diagnose(
             return [_FAIR_ORDER, *([average.text] if average else [])]
     found = [each for each in (cause, average) if each]
     lines = ([] if cause else too_few(runs)) + [each.text for each in found]
-    if passes and found and (advice := _advice(found, recipe, passes)):
-        lines[-1] += advice
+    if passes and found and (suggestion := advice(found, recipe, passes)):
+        lines[-1] += suggestion
     return lines
 
 
@@ -77,7 +77,7 @@ def _with_own_batch(runs: Sequence[Sampled], declared: bool) -> Explanation | No
     return further and batch.then(further)
 
 
-def _advice(
+def advice(
     found: Sequence[Explanation], recipe: Recipe | None, passes: Callable[[Recipe], bool]
 ) -> str | None:
     """It only adds to a recipe: a setting that was declared and is not followed is a bug."""

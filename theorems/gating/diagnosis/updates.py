@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 from theorems.algorithm.update import Update
@@ -34,6 +35,8 @@ _FAMILIES: tuple[tuple[Update, ...], ...] = (
     (Adam(), AdamW(), KerasAdam(), UncorrectedAdam(), UncorrectedAdamW()),
 )
 _LONGER = 32  # steps, for a setting that the first few leave in doubt
+# Over all fits. A long opening means that the declared rule, which comes first, is nearly right.
+_FITTED_STEPS = 300
 _CLIPPINGS = (None, "clip_norm", "clip_value", TOGETHER)
 
 
@@ -101,7 +104,8 @@ def fitted(runs: Sequence[Steps], declared: bool, free_rates: bool) -> Iterator[
         if (fit := replace(fit, opening=longer() or opening).solved()).is_near:
             yield from (fit.rounded(stated, closely) for closely in (False, True))
 
-    for fit in _search(opening, runs, free_rates):
+    affordable = max(len(_CLIPPINGS), _FITTED_STEPS // len(opening.before))
+    for fit in islice(_search(opening, runs, free_rates), affordable):
         for short in readings(fit) if fit.is_near else ():
             if not short or not (update := _checked(short, stated)):
                 continue
