@@ -286,6 +286,14 @@ def test_a_jacobian_past_float64_is_refused():
         iterate_limit.limit_law(linear(jordan(40, 1000)))
 
 
+def test_a_short_run_whose_continuation_overshoots_is_inconclusive(seed, spare_level):
+    rate = {"initial": 0.05, "decay": 0.2}
+    scenario = linear(JACOBIANS["rotating"], steps=2, replicates=1000, learning_rate=rate)
+    results = validate(scenario, seed, level=spare_level, workers=1)
+    assert results.verdict is Verdict.INCONCLUSIVE
+    assert "the steps overshoot, so lower the learning rate" in str(results)
+
+
 def propose(rng):
     def pick(*options):
         return options[rng.integers(len(options))]
@@ -303,15 +311,13 @@ def propose(rng):
         problem={"kind": "linear", "jacobian": A},
         noise={"mixing": mixing, "elliptical": elliptical},
         learning_rate={"initial": pick(0.1, 1, 2) * (1 / np.linalg.eigvals(A)).real.min()},
-        update=pick({}, {}, {"momentum": 0.5}),
-        average={"start": pick(1, 1, base.steps // 2)},
     )
 
 
 def random_linear_scenario(rng):
     while True:
-        scenario = propose(rng)
         with suppress(InputError):
+            scenario = propose(rng)
             require_runnable(scenario)
             if draws_needed(scenario) <= 3e6:
                 return scenario

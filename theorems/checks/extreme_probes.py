@@ -106,6 +106,8 @@ def _spectral(limit: Limit) -> Finding:
     alpha, vantage = scenario.linearisation.noise.alpha, exact_joint(limit.estimator).vantage
     if not (exponents := limit_exponents(limit)).any():
         raise NotApplicable(f"the limit has no part in the plane of {vantage.plane_name}")
+    if limit.overshoots_by(MAX_STEPS):
+        return Finding(detail="continued, the steps overshoot", verdict=Verdict.INCONCLUSIVE)
     stated = spectral_shares(alpha, exponents)
     for step in (max(expect.horizon, scenario.steps), MAX_STEPS):
         tail = tail_exponents(scenario, limit.estimator.averaged, vantage.plane, step)

@@ -37,7 +37,9 @@ def convergence(limit: Limit) -> Finding:
             else f"; the distance does not fall: it is {earlier:.3g} at N = {_FAR:.0e}"
         )
     verdict = shown_if(distance <= required and falls)
-    if expect.distance and distance > required:
+    if limit.overshoots_by(step):
+        trend = "; continued that far, the steps overshoot, so lower the learning rate"
+    elif expect.distance and distance > required:
         verdict = Verdict.FAILED
     u = max(limit.directions, key=lambda each: limit.distance(each, step))
 

@@ -12,6 +12,7 @@ from theorems.checks.estimator import Estimator
 from theorems.errors import NotApplicable
 from theorems.inference.laws import kolmogorov_distance
 from theorems.laws.exact import Direction
+from theorems.model.feasibility import overshoots
 from theorems.model.gradient_noise import GradientNoise
 from theorems.model.scenario import Scenario
 from theorems.stable.law import Stable
@@ -53,8 +54,15 @@ class Limit:
     def law(self, direction: Direction, step: int) -> Stable:
         return self.stated(self.scenario, direction, step)
 
+    @lru_cache(maxsize=64)  # noqa: B019
+    def overshoots_by(self, step: int) -> bool:
+        """A run that is safe may, if continued, magnify errors too much to have an exact law."""
+        return overshoots(self.scenario.replace(steps=step))
+
     @lru_cache(maxsize=512)  # noqa: B019  (limits are small and immutable)
     def distance(self, direction: Direction, step: int) -> float:
+        if self.overshoots_by(step):
+            return 1.0
         exact = self.estimator.exact_law(direction, step)
         return kolmogorov_distance(exact, self.law(direction, step))
 

@@ -32,8 +32,12 @@ def _log_amplification(scenario: Scenario) -> float:
     return float((levels - np.minimum.accumulate(levels)).max())
 
 
+def overshoots(scenario: Scenario) -> bool:
+    return bool(_log_amplification(scenario) > np.log(MAX_AMPLIFICATION))
+
+
 def require_stability(scenario: Scenario) -> None:
-    if _log_amplification(scenario) > np.log(MAX_AMPLIFICATION):
+    if overshoots(scenario):
         rate = scenario.learning_rate.at(scenario.step_grid()[0]).max()
         curvature = max(
             scenario.problem.curvature_range[1], np.abs(scenario.linearisation.eigenvalues).max()
