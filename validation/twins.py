@@ -202,3 +202,51 @@ _LIBRARIES = {"numpy": _numpy_iterates, "torch": _torch_iterates, "optax": _opta
 
 def twin(library, settings):
     return lambda run: _averaged(run, settings, _LIBRARIES[library](run, settings))
+
+
+def random_limits(rng):
+    """Keywords of `Capabilities`, each declared about a third of the time."""
+    problems = ["quadratic", "curved", "regression", "linear"]
+    options = {
+        "problems": rng.choice(problems, rng.integers(1, 3), replace=False).tolist(),
+        "max_dimension": 1,
+        "max_batch": int(rng.choice([1, 3, 64])),
+        "max_replicates": int(rng.choice([70, 333])),
+        "max_gradient": float(10 ** rng.uniform(-3, 12)),
+        "growing_batches": False,
+        "decaying_rate": False,
+        "average_from": int(rng.choice([3, 50, 2000])),
+        "last_step_only": True,
+        "average_only": True,
+    }
+    return {key: value for key, value in options.items() if rng.random() < 0.35}
+
+
+def limited(implementation, limits):
+    """Shows only what the limits say, and raises if a run goes past one."""
+
+    def within(run):
+        sizes = {run.batch_size(i) for i in (1, run.steps)}
+        assert run.scenario.problem.kind in limits.get("problems", [run.scenario.problem.kind])
+        assert run.start.shape[0] <= limits.get("max_replicates", math.inf)
+        assert run.start.shape[1] <= limits.get("max_dimension", math.inf)
+        assert max(sizes) <= limits.get("max_batch", math.inf)
+        assert len(sizes) == 1 or limits.get("growing_batches", True)
+        assert run.learning_rate(1) == run.learning_rate(2) or limits.get("decaying_rate", True)
+        unclipped, most = run.gradient, limits.get("max_gradient", math.inf)
+        run.gradient = lambda theta, samples: unclipped(theta, samples).clip(-most, most)
+        outputs = [pair[1] if limits.get("average_only") else pair for pair in implementation(run)]
+        return outputs[-1:] if limits.get("last_step_only") else outputs
+
+    return within
+
+
+def wrong_after(implementation, step, factor):
+    """Its learning rate is that many times too large after that step."""
+
+    def wrong(run):
+        right = run.learning_rate
+        run.learning_rate = lambda i: right(i) * (factor if i > step else 1)
+        return implementation(run)
+
+    return wrong

@@ -18,7 +18,7 @@ from theorems.gating.capabilities import Capabilities
 from theorems.gating.innovations import obstacle_to_innovations
 from theorems.gating.recipes import MAX_SAMPLES, MAX_STEPS, following
 from theorems.gating.scaling import noise_size, rates_of, rescaled, resized, stride
-from theorems.gating.scenarios import AT_MINIMUM, FLAT, GATE_SCENARIOS
+from theorems.gating.scenarios import AT_MINIMUM, FAR_START, FLAT, GATE_SCENARIOS, LONGEST
 from theorems.model.feasibility import MIN_REPLICATES, draws_needed
 from theorems.model.scenario import Scenario
 
@@ -63,12 +63,14 @@ class Chooser:
             scenario = self._following(supported)
             steps = scenario.steps + sum(each.steps for each in chosen)
             lengthened = scenario.steps > template.steps and not self._judges_average(template)
-            if not needed and ((lengthened and steps > _STEPS) or self._too_large(scenario)):
+            one_by_one = scenario.update.clip_norm and not self.replay
+            slow = (lengthened and steps > _STEPS) or one_by_one or self._too_large(scenario)
+            if slow and not needed:
                 dropped.append(scenario.name)
                 continue
             scenario = self._scaled(scenario)
             chosen.append(scenario.replace(replicates=self._replicates(scenario, not chosen)))
-        left_out = f"the scenarios {', '.join(dropped)}: runs this long would take too much time"
+        left_out = f"the scenarios {', '.join(dropped)}: they would take too long under this recipe"
         return Choice(chosen, [left_out] if dropped else [])
 
     def given(self, scenarios: Sequence[Scenario]) -> Choice:
@@ -86,7 +88,7 @@ class Chooser:
         return Choice(chosen, skipped)
 
     def _templates(self) -> Iterator[tuple[Scenario, bool]]:
-        """Each with whether a declared setting needs it."""
+        """Each with whether it is needed however long it takes."""
         yield AT_MINIMUM, True
         update = self.recipe.update or AT_MINIMUM.update
         for setting in update.thresholds:
@@ -96,7 +98,7 @@ class Chooser:
             yield FLAT, True
         for template in GATE_SCENARIOS[1:]:
             if not (template.name == "large-batches" and self.recipe.batch):
-                yield template, False
+                yield template, template is FAR_START
 
     def _supported(self, template: Scenario) -> Scenario | None:
         kinds, settings = self.capabilities.problems, template.problem.model_dump()
@@ -111,7 +113,7 @@ class Chooser:
 
     def _judges_average(self, template: Scenario) -> bool:
         """The one run that is lengthened to reach a late average, beside the iterates."""
-        longest = template.steps == max(each.steps for each in GATE_SCENARIOS)
+        longest = template.steps == LONGEST
         return longest and not self.recipe.steps and "iterates" in self.capabilities.outputs
 
     def _following(self, template: Scenario) -> Scenario:
@@ -123,7 +125,6 @@ class Chooser:
         )
         if recipe.update and recipe.update.clip_norm:
             template = resized(template, _NORM_DIMENSION)
-            steps = steps if self.replay else min(steps, AT_MINIMUM.steps)
         if needs_average and steps <= start < MAX_STEPS:
             steps = start + _PAST_START
         if (steps := recipe.steps or steps) > template.steps:  # the last batch stays as it was

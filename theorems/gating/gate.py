@@ -22,6 +22,7 @@ from theorems.gating.judgement import (
 from theorems.gating.loading import name_of
 from theorems.gating.protocol import BrokenImplementation, Implementation
 from theorems.gating.recipes import RecipeSource, as_recipe, declared, describe
+from theorems.gating.scenarios import LONGEST
 from theorems.gating.trial import gather
 from theorems.inference.retesting import RETEST_SIZE, require_level
 from theorems.laws.exact import require_resolved_centre
@@ -59,8 +60,10 @@ def gate(
         raise InputError(f"the implementation must be a generator function, not {implementation!r}")
     require_level(level)
     seed, limits = resolve_seed(rng), capabilities or Capabilities.of(implementation)
-    stated = as_recipe(recipe, limits)
-    chosen, skipped = _choose(Chooser(stated, limits, replay), scenarios, replicates)
+    given = None if scenarios is None else as_scenarios(scenarios)
+    longest = max(each.steps for each in given) if given else LONGEST
+    stated = as_recipe(recipe, limits, longest)
+    chosen, skipped = _choose(Chooser(stated, limits, replay), given, replicates)
     skipped = limits.not_exercised() + ([] if replay else ["replay on the same samples"]) + skipped
     candidate = Candidate(implementation, limits, fixed_length=stated.steps is not None)
 
@@ -103,7 +106,7 @@ def gate(
         level=level,
         command=f"theorems.gate({', '.join(arguments)})",
         versions=versions(),
-        tested=f"{name}, as {'its scenarios say' if own_updates else describe(stated)}",
+        tested=f"{name}, as {'its scenarios say' if own_updates else describe(stated, longest)}",
         first_wrong=next(filter(None, (each.first_wrong for each in judgements)), ""),
         diagnosis=diagnosis,
         not_exercised=skipped,
@@ -116,10 +119,8 @@ def broken_section(error: BrokenImplementation) -> Section:
     return Section(name="protocol", title="Protocol", checks=[check])
 
 
-def _choose(
-    chooser: Chooser, given: Source | Sequence[Source] | None, replicates: int | None
-) -> Choice:
-    chosen, skipped = chooser.own() if given is None else chooser.given(as_scenarios(given))
+def _choose(chooser: Chooser, given: Sequence[Scenario] | None, replicates: int | None) -> Choice:
+    chosen, skipped = chooser.own() if given is None else chooser.given(given)
     if replicates is not None:
         chosen = with_replicates(chosen, replicates)
     for scenario in chosen:

@@ -1,6 +1,7 @@
 """Reads a declared recipe, refuses one that cannot be tested, and says it in words."""
 
 from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,25 +13,29 @@ from theorems.algorithm.schedules import Schedule, over_steps
 from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
+from theorems.gating.scenarios import AT_MINIMUM, LONGEST
 from theorems.model.feasibility import MAX_AMPLIFICATION
 from theorems.model.scenario import Scenario
 from theorems.settings import Settings, read_settings
 
 RecipeSource: TypeAlias = Recipe | Mapping[str, Any] | str | PathLike[str] | None
-MAX_STEPS, MAX_SAMPLES = 100_000, 2e7  # of one run, all of which replay keeps
-_UNDECLARED_STEPS = 1100  # the gate's longest run
+MAX_STEPS, MAX_SAMPLES = 100_000, 1e7  # of one run, all of which replay keeps
 _PROBED_STEPS = 2000
 
 
-def as_recipe(given: RecipeSource, capabilities: Capabilities) -> Recipe:
-    """With `steps` filled in from a list. Raises InputError if no run could follow it."""
+def as_recipe(given: RecipeSource, capabilities: Capabilities, longest: int = LONGEST) -> Recipe:
+    """With `steps` filled in from a list. Raises InputError if no run could follow it.
+
+    `longest` is the most steps that will be run if the recipe does not give them.
+    """
+    testable = partial(_testable, capabilities=capabilities, longest=longest)
     if isinstance(given, str | PathLike):
-        return read_settings(Path(given), lambda table: _testable(Recipe(**table), capabilities))
+        return read_settings(Path(given), lambda table: testable(Recipe(**table)))
     try:
         if not isinstance(given, Recipe | Mapping | None):
             raise InputError(f"must be a Recipe, a dict or a TOML file, not {given!r:.60}")
         recipe = given if isinstance(given, Recipe) else Recipe(**given or {})
-        return _testable(recipe, capabilities)
+        return testable(recipe)
     except InputError as error:
         raise InputError(f"recipe: {error}") from error.__cause__
 
@@ -44,7 +49,7 @@ def following(recipe: Recipe, scenario: Scenario) -> Scenario:
     return scenario.replace(**parts) if (parts := declared(recipe)) else scenario
 
 
-def _testable(recipe: Recipe, capabilities: Capabilities) -> Recipe:
+def _testable(recipe: Recipe, capabilities: Capabilities, longest: int) -> Recipe:
     lengths = [each.length for each in (recipe.learning_rate, recipe.batch) if each and each.length]
     if lengths and not recipe.steps:
         recipe = recipe.replace(steps=max(lengths))
@@ -60,19 +65,20 @@ def _testable(recipe: Recipe, capabilities: Capabilities) -> Recipe:
             f"the average starts at step {recipe.average.start:,}, "
             f"but average_from is {capabilities.average_from:,}"
         )
-    if (sizes := _values(recipe, "batch")) is not None:
+    if (sizes := _values(recipe, "batch", longest)) is not None:
         _require_batches(sizes, capabilities)
-    if (rates := _values(recipe, "learning_rate")) is not None:
+        _require_room(sizes[: recipe.steps or AT_MINIMUM.steps])
+    if (rates := _values(recipe, "learning_rate", longest)) is not None:
         if np.ptp(rates) and not capabilities.decaying_rate:
             raise InputError("the learning rate changes, but decaying_rate is false")
         _require_no_runaway(recipe, rates)
     return recipe
 
 
-def _values(recipe: Recipe, name: str) -> Floats | None:
+def _values(recipe: Recipe, name: str, longest: int) -> Floats | None:
     if (schedule := getattr(recipe, name)) is None:
         return None
-    steps = recipe.steps or _UNDECLARED_STEPS
+    steps = recipe.steps or min(longest, MAX_STEPS)
     try:
         return over_steps(name, schedule, steps).at(np.arange(1, steps + 1))
     except InputError as error:
@@ -88,6 +94,9 @@ def _require_batches(sizes: Floats, capabilities: Capabilities) -> None:
         )
     if np.ptp(sizes) and not capabilities.growing_batches:
         raise InputError("the batch size changes, but growing_batches is false")
+
+
+def _require_room(sizes: Floats) -> None:
     if sizes.sum() > MAX_SAMPLES:
         raise InputError(
             f"{len(sizes):,} steps take {sizes.sum():.2g} samples, and the gate keeps at most "
@@ -131,8 +140,8 @@ def _schedule(schedule: Schedule, steps: int) -> str:
     return f"from {values[0]:.3g}{peak} to {values[-1]:.3g}"
 
 
-def describe(recipe: Recipe) -> str:
-    update, steps = recipe.update, recipe.steps or _UNDECLARED_STEPS
+def describe(recipe: Recipe, longest: int = LONGEST) -> str:
+    update, steps = recipe.update, recipe.steps or min(longest, MAX_STEPS)
     parts = ["plain SGD" if update is None or update.is_plain else _settings(update)]
     if recipe.learning_rate:
         parts.append(f"learning rate {_schedule(recipe.learning_rate, steps)}")

@@ -22,6 +22,8 @@ from theorems.gating.trace import Trace
 from theorems.results import Axis, Figure, Verdict
 
 _CLEAR = 10  # allowances; a change this large shows an error of a tenth of it
+_SHARE = 0.01  # of a step's values, so that one outlier does not vouch for the step
+_NO_CHANGE = 1e-12  # of a value; float64's own rounding
 _PATHS = 64  # replicates; a hidden path costs nine times a shown one
 _DRAWN = 100  # points in a figure
 _QUANTITY = "largest error over its rounding allowance"
@@ -55,12 +57,14 @@ class Replay:
     @cached_property
     def resolved(self) -> Booleans:
         """By step: the change stands clear of rounding, so that agreement shows something."""
-        return np.asarray((np.abs(self.changes) > _CLEAR * self.allowance).any(axis=(1, 2)))
+        clear = np.abs(self.changes) > _CLEAR * self.allowance
+        return np.asarray(clear.mean(axis=(1, 2)) >= _SHARE)
 
     @property
     def unresolved(self) -> Integers:
         """The steps at which something should change, but by too little to see."""
-        return np.asarray(self.steps[~self.resolved & self.changes.any(axis=(1, 2))])
+        changing = (np.abs(self.changes) > _NO_CHANGE * np.abs(self.expected)).any(axis=(1, 2))
+        return np.asarray(self.steps[changing & ~self.resolved])
 
     def finding(self) -> Finding:
         if (step := self.first_wrong) is None:

@@ -14,16 +14,17 @@ AT_MINIMUM = Scenario(noise=StableNoise(alpha=1.5, skew=0.5)).replace(
     learning_rate={"initial": 0.4, "decay": 0.6},
     batch={"growth": 0.5},
 )
+FAR_START = AT_MINIMUM.replace(
+    name="far-start",
+    description="The minimizer is far away, which magnifies a wrong drift.",
+    replicates=1000,
+    start=[0, 0],
+    problem={"minimizer": [1000, -600]},
+)
 
 GATE_SCENARIOS = (
     AT_MINIMUM,
-    AT_MINIMUM.replace(
-        name="far-start",
-        description="The minimizer is 1,000 noise scales away, which magnifies a wrong drift.",
-        replicates=1000,
-        start=[0, 0],
-        problem={"minimizer": [1000, -600]},
-    ),
+    FAR_START,
     AT_MINIMUM.replace(
         name="huge-noise",
         description="Noise so large that it meets any clipping.",
@@ -80,6 +81,7 @@ GATE_SCENARIOS = (
         batch={"initial": 4, "growth": 0},
     ),
 )
+LONGEST = max(each.steps for each in GATE_SCENARIOS)
 
 FLAT = AT_MINIMUM.replace(
     name="flat",

@@ -19,7 +19,7 @@ EPSILON = float(np.finfo(np.float32).eps)
 _FLUSHED = float(np.finfo(np.float32).tiny)
 _SPARE = 32  # operations in a gradient, besides its sums
 _FEW = 4  # operations that make a move, a state or a scheduled rate
-_WRITES = 3  # roundings of θ itself: a decay factor, the product with it, and the move
+_WRITES = 2  # units of θ's last place; each write of θ, and a decay factor, costs half of one
 _TORCH_NORM_GUARD = 1e-6  # clip_grad_norm_ adds this to the norm that it divides by
 _STRAYED = 0.1  # of the longest move; paths further apart than this need not stay together
 
@@ -98,6 +98,7 @@ class Shadow:
         ]
         # Plain SGD may write θ once for each sample.
         writes = _SPARE + gradient.terms if self._plain else _WRITES
+        writes += (self._step == 1) / 2  # θ_0 is rounded as it is read
         allowance = move_doubt + relative * np.abs(move) + (EPSILON * writes * size + _FLUSHED)
         return Prediction(theta + move, allowance)
 

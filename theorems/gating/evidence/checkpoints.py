@@ -7,10 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from theorems.arrays import Floats
 from theorems.checks import against_law
 from theorems.checks.judging import Finding, Probe
 from theorems.checks.vantage import place, vantage_points
 from theorems.gating.evidence.kind import Evidence, Plan, hidden_by_rounding
+from theorems.gating.shadow import EPSILON, cancellation
 from theorems.gating.spikes import spike_chance
 from theorems.gating.trial import Trial
 from theorems.laws.exact import Direction, exact_law
@@ -19,6 +21,7 @@ from theorems.model.scenario import Scenario
 from theorems.stable.point_mass import PointMass
 
 Vantage = tuple[int, Direction]
+_DITHER = 100  # roundings; one of them then moves a cdf by less than 0.004
 
 
 def _has_exact_law(scenario: Scenario) -> bool:
@@ -33,8 +36,8 @@ class _AtCheckpoints(Evidence):
     def applies(self, first: Trial) -> bool: ...
 
     @abstractmethod
-    def prediction(self, trial: Trial, averaged: bool, step: int, u: Direction) -> Any:
-        """What the tests compare the errors with; None if they cannot."""
+    def pair(self, trial: Trial, averaged: bool, step: int, u: Direction) -> tuple[Floats, Any]:
+        """The errors along u, and what the tests compare them with: None if nothing is random."""
 
     def plan(self, first: Trial) -> Plan:
         if not self.applies(first):
@@ -51,7 +54,7 @@ class _AtCheckpoints(Evidence):
             points = [
                 point
                 for point in (vantage_points(sharp, first.scenario.dimension) if sharp else [])
-                if self.prediction(first, averaged, *point) is not None
+                if self.pair(first, averaged, *point)[1] is not None
             ]
             for test, measure in self.tests.items() if points else ():
                 compare = partial(self._compare, measure, averaged, points)
@@ -62,10 +65,7 @@ class _AtCheckpoints(Evidence):
     def _compare(
         self, measure: Callable[..., Finding], averaged: bool, points: list[Vantage], trial: Trial
     ) -> Finding:
-        comparisons = (
-            (trial.errors(averaged, i) @ u, self.prediction(trial, averaged, i, u), place(i, u))
-            for i, u in points
-        )
+        comparisons = ((*self.pair(trial, averaged, *point), place(*point)) for point in points)
         return against_law.compare(measure, comparisons)
 
 
@@ -78,9 +78,9 @@ class ExactLaws(_AtCheckpoints):
     def applies(self, first: Trial) -> bool:
         return _has_exact_law(first.scenario)
 
-    def prediction(self, trial: Trial, averaged: bool, step: int, u: Direction) -> Any:
+    def pair(self, trial: Trial, averaged: bool, step: int, u: Direction) -> tuple[Floats, Any]:
         law = exact_law(trial.scenario, averaged, u, step)
-        return None if isinstance(law, PointMass) else law
+        return trial.errors(averaged, step) @ u, None if isinstance(law, PointMass) else law
 
 
 class Simulator(_AtCheckpoints):
@@ -97,7 +97,19 @@ class Simulator(_AtCheckpoints):
         stepwise = first.replay and first.trace.shows_every_iterate
         return not (stepwise or _has_exact_law(first.scenario))
 
-    def prediction(self, trial: Trial, averaged: bool, step: int, u: Direction) -> Any:
-        paths = trial.reference
+    def pair(self, trial: Trial, averaged: bool, step: int, u: Direction) -> tuple[Floats, Any]:
+        """Clipping and signs make atoms, which rounding moves; so both samples are dithered."""
+        paths, scenario = trial.reference, trial.scenario
         errors = paths.average_errors if averaged else paths.iterate_errors
-        return errors[np.searchsorted(paths.checkpoints, step)] @ u
+        ours = errors[np.searchsorted(paths.checkpoints, step)]
+        size, distance = (
+            np.median(np.abs(ours + offset).max(axis=1))
+            for offset in (scenario.problem.optimum, -scenario.initial_error)
+        )
+        rounded = EPSILON * (size * np.sqrt(step) + distance * cancellation(scenario.update))
+        rng = np.random.default_rng([trial.seed, trial.stage, step])
+        sample, reference = (
+            each @ u + rng.normal(0, _DITHER * rounded, len(each))
+            for each in (trial.errors(averaged, step), ours)
+        )
+        return sample, reference if rounded else None
