@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
-from theorems.report.sweep_layout import Layout, key_axis, spread_out, symbols_text
+from theorems.report.sweep_layout import Layout, apart, key_axis, spread_out, symbols_text
 from theorems.results import Axis, Figure, Series
 from theorems.sweeping.points import ESTIMATORS, EstimatorName, Interval, Point, Rate
 from theorems.sweeping.record import Sweep
@@ -68,18 +69,21 @@ def _series(layer: _Layer, points: Sequence[Point], x: Sequence[float], group: s
 
 def _along(layout: Layout, title: str, caption: str, y: Axis, *layers: _Layer) -> Figure:
     """Each layer against the layout's key, once for each group of points."""
-    series = []
+    series: list[Series] = []
     for layer in layers:
         each = [
             found
-            for group, points in layout.groups.items()
-            for found in _series(
-                layer, *layout.placed(points, joined=layer.role != "observed"), group
-            )
+            for group in layout.groups
+            for found in _series(layer, *layout.placed(group, layer.role != "observed"), group)
         ]
         # A theorem's line that is the same in every group is drawn once.
         shared = layer.role in ("limit", "other") and len({repr((s.x, s.y)) for s in each}) == 1
-        series += [each[0].model_copy(update={"group": ""})] if shared and each[1:] else each
+        if shared and each[1:]:
+            # As a second line of the theorem's kind, it gets a colour that no group has.
+            second = any(other.role == "limit" and not other.group for other in series)
+            role = "limit" if second else layer.role
+            each = [each[0].model_copy(update={"group": "", "role": role})]
+        series += each
     bars = _BARS if any(each.intervals for each in series) else ""
     caption = " ".join(filter(None, [caption, bars, layout.remark]))
     order = list(layout.groups)
@@ -129,10 +133,13 @@ def _agreement(sweep: Sweep) -> Figure | None:
     for of in ESTIMATORS:
         points = [point for point in sweep.points if point.errors(of).exponent is not None]
         x = [_or_nan(point.errors(of).exponent) for point in points]
-        _, finite, observed = _rate_layers(sweep, lambda point, of=of: point.errors(of), "")  # type: ignore[misc]
-        series += _series(observed, points, x, of)
-        series += _series(finite, *Layout.apart(points, x), of)
-    if len(exponents := {x for each in series for x in each.x if not math.isnan(x)}) < 2:
+        _, finite, observed = _rate_layers(sweep, partial(Point.errors, of=of), "")
+        series += _series(
+            observed._replace(label=f"observed (hollow: {_law(sweep)})"), points, x, of
+        )
+        series += _series(finite._replace(label=""), *apart(points, x), of)
+    exponents = {x for each in series for x in each.x if not math.isnan(x)}
+    if not sweep.axes or len(exponents) < 2:
         return None
     ends = [min(exponents), max(exponents)]
     return Figure(

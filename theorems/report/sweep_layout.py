@@ -13,6 +13,7 @@ Item = TypeVar("Item")
 Place = Callable[[Point], float]
 
 _MOST_CURVES = 6
+_SLOTS, _FILL = 0.9, 0.8  # the share of a name's width that its slots take, and a line of its slot
 _LOG_SPAN = 20  # values that span this factor get a logarithmic axis
 _NAMES = {
     "noise.alpha": ("α", "tail index of the noise α"),
@@ -80,13 +81,20 @@ class Layout:
         remark = f"{len(chosen)} of the {len(live)} curves are drawn." * (len(chosen) < len(live))
         return cls(axis, place, {symbols_text(of[0], others): of for of in chosen}, remark)
 
-    def placed(self, points: list[Point], joined: bool) -> tuple[list[Point], list[float]]:
-        """Nothing lies between two names, so no line joins them."""
+    def placed(self, group: str, as_line: bool) -> tuple[list[Point], list[float]]:
+        """No line joins two names. At each, a group has a slot with a short line in it."""
+        points = self.groups[group]
         x = [self.place(point) for point in points]
-        return self.apart(points, x) if joined and self.axis.ticks else (points, x)
+        if not self.axis.ticks:
+            return points, x
+        slot = _SLOTS / len(self.groups)
+        x = [each - _SLOTS / 2 + slot * (list(self.groups).index(group) + 0.5) for each in x]
+        return apart(points, x, [-_FILL * slot / 2, _FILL * slot / 2]) if as_line else (points, x)
 
-    @staticmethod
-    def apart(points: list[Point], x: list[float]) -> tuple[list[Point], list[float]]:
-        """With a gap after each point, so that a line's marks are drawn without the line."""
-        doubled = [each for point in points for each in (point, point)]
-        return doubled, [each for place in x for each in (place, math.nan)]
+
+def apart(
+    points: list[Point], x: list[float], offsets: Sequence[float] = (0,)
+) -> tuple[list[Point], list[float]]:
+    """Each point at these offsets from its place, and then a gap that breaks the line."""
+    stops = [*offsets, math.nan]
+    return [point for point in points for _ in stops], [each + by for each in x for by in stops]

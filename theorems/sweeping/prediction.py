@@ -61,8 +61,11 @@ def _errors(theorem: LimitTheorem, scenario: Scenario) -> Errors:
     if estimator.has_law and estimator.has_spread:
         found["finite_exponent"] = _finite_slope(estimator, np.log(estimator.rate_steps))
         found["finite_hill"] = _typical_hill(estimator)
-        if scenario.has_exact_law or not reason:
-            found["tail_index"] = scenario.linearisation.noise.alpha
+        alpha = (
+            scenario.linearisation.noise.alpha
+        )  # at 2 the variance is finite, and no more is known
+        if alpha < 2 and (scenario.has_exact_law or not reason):
+            found["tail_index"] = alpha
     if not theorem.averaged and constant_step.THEOREM.applies(scenario):
         # Its tail comes from the multiplicative noise, which the linearised law leaves out.
         found |= constant_step.THEOREM.predict(scenario) | {"finite_hill": None}
