@@ -93,7 +93,7 @@ def test_a_fault_at_one_point_fails_that_point_with_a_figure(monkeypatch):
 
 
 def test_runs_that_never_settle_do_not_pass_against_a_linearised_law(monkeypatch):
-    assert simulated({"replicates": [4000]}, CURVED).passed
+    assert simulated({"replicates": [40_000]}, CURVED).passed
     monkeypatch.setattr(Block, "run", lambda block, cancelled=None: np.full(block.shape, 50.0))
     found = simulated({}, CURVED)
     (rate,) = (check for check in found.scenarios[0].sections[0].checks if check.name == "rate")

@@ -41,7 +41,7 @@ class Table:
 def _shown(value: float | None, form: str, point: Point | None = None) -> str:
     """With a `point`, the value is from that point's law."""
     mark = "~" if point and point.law == "linearised" else ""
-    return MISSING if value is None else f"{mark}{value:{form}}"
+    return MISSING if value is None else f"{mark}{value:{form}}".removesuffix(".")
 
 
 def _count(value: int | None) -> str:
