@@ -10,8 +10,8 @@ from theorems.checks.trial import Trial
 from theorems.laws.joint import stable_contours
 from theorems.results import Axis, Figure
 
-_POINTS = 250
-_ENCLOSED = (0.25, 0.5, 0.8)
+_POINTS = 150  # more would hide the contours
+_ENCLOSED = (0.5, 0.8)
 
 
 def cloud_figures(limit: Limit, trial: Trial) -> list[Figure]:
@@ -24,7 +24,7 @@ def cloud_figures(limit: Limit, trial: Trial) -> list[Figure]:
     contours = stable_contours(scenario.linearisation.noise.alpha, exponents, _ENCLOSED)
     curves = [np.linalg.solve(vantage.plane[:, axes] * units, each.T) for each in contours]
     x, y = (Axis(label=f"error on axis {k + 1}, in spreads", scale="asinh") for k in axes)
-    shares = ", ".join(f"{share:.0%}" for share in _ENCLOSED)
+    shares = " and ".join(f"{share:.0%}" for share in _ENCLOSED)
     return [
         Figure(
             title=f"Joint law at step {scenario.steps:,}",

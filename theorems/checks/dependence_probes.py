@@ -105,6 +105,7 @@ def _finding(
             y=Axis(label=f"departure of mean {wave}"),
             series=[
                 series("allowed", "band", x, -radii, radii),
+                series(name, "predicted", x, 0),
                 series("observed", "observed", x, gaps),
             ],
         )
