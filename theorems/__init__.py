@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from theorems.gating.command import Command as Command
     from theorems.gating.gate import gate as gate
     from theorems.gating.protocol import Run as Run
+    from theorems.gating.trainer.gate import gate_trainer as gate_trainer
     from theorems.inference.goodness import ad_test as ad_test
     from theorems.inference.goodness import ks_test as ks_test
     from theorems.inference.hill import tail_index as tail_index
@@ -50,6 +51,7 @@ _HOMES = {
     "analyse_tail": "tails.analysis",
     "fit_stable": "stable.fit",
     "gate": "gating.gate",
+    "gate_trainer": "gating.trainer.gate",
     "ks_test": "inference.goodness",
     "load_scenario": "model.loading",
     "simulate": "sgd.simulation",

@@ -1,0 +1,1 @@
+"""Gates a trainer that owns its loop, by handing it a model that records what it sees."""
