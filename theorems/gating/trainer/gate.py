@@ -51,15 +51,17 @@ def gate_trainer(
     require_level(level)
     stated, seed = as_recipe(recipe, Capabilities()), resolve_seed(rng)
 
-    def run(declared: Recipe) -> Attempt:
+    def run(declared: Recipe, quiet: bool = False) -> Attempt:
         nonlocal seed
         timetable = Timetable.of(declared, epochs, ranks, micro_batches)
         if peers := Ranks.find():
             seed = peers.seed(seed)
-        task = Task.of(timetable, uneven_rows, seed)
+        task = Task.of(timetable, uneven_rows, seed, quiet)
         return Attempt(declared, timetable, task, launch(train, timetable, task, seed, peers))
 
     attempt = run(stated)
+    if attempt.needs_a_look_without_clipping and (second := run(stated, quiet=True)).has_failed:
+        attempt = second
     findings = attempt.findings(seed, level, run)
     options: dict[str, tuple[object, object]]
     options = {"epochs": (epochs, 1), "uneven_rows": (uneven_rows, False), "ranks": (ranks, None)}

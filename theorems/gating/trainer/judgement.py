@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from theorems.arrays import Floats
+from theorems.arrays import Booleans, Floats
 from theorems.checks.judging import Finding, Probe, judge, section
 from theorems.gating.evidence.kind import hidden_by_rounding
 from theorems.gating.trainer import bookkeeping
@@ -128,13 +128,24 @@ class Judgement:
         if missing := [what for what, absent in unmet.items() if absent]:
             yield "; ".join(missing)
 
+    @cached_property
+    def _clipped(self) -> Booleans:
+        """By step: the declared clipping acts."""
+        means = np.concatenate([each.mean for each in self.course.gradients])
+        return np.asarray((self.course.task.scenario.update.clip(means) != means).any(axis=1))
+
+    @property
+    def short_steps_are_clipped(self) -> bool:
+        """By norm, which leaves no trace of how their loss was divided."""
+        course = self.course
+        short = self._clipped[course.sizes < course.timetable.batch]
+        return bool(course.task.scenario.update.clip_norm and short.size and short.all())
+
     def _clipping(self) -> Iterator[str]:
         update = self.course.task.scenario.update
-        means = np.concatenate([each.mean for each in self.course.gradients])
-        acts = update.clip(means) != means
-        if not (update.clip_norm or update.clip_value):
-            return
-        if not acts.any():
+        if (update.clip_norm or update.clip_value) and not self._clipped.any():
             yield "clipping: no gradient reached the limit"
-        elif update.clip_norm and acts.any(axis=1).all():
-            yield "steps that are not clipped: every gradient passed the limit"
+        if update.clip_norm and self._clipped.all():
+            yield "the length of the gradient: every step was clipped"
+        elif self.short_steps_are_clipped:
+            yield "the length of a short batch's gradient: each was clipped"

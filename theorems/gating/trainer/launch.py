@@ -86,10 +86,8 @@ def _models_in(result: Any, task: Task) -> Iterator[Floats]:
         yield from (numbers(each.flat()) for each in result.modules() if isinstance(each, Model))
     elif isinstance(result, Mapping | list | tuple):
         parts = list(result.values() if isinstance(result, Mapping) else result)
-        ours = [each for each in parts if getattr(each, "shape", None) in task.shapes]
-        ours.sort(key=lambda each: task.shapes.index(each.shape))
-        if copies := len(ours) // len(task.shapes):
-            for k in range(copies):
-                yield np.hstack([numbers(torch.as_tensor(x)).ravel() for x in ours[k::copies]])
+        by_shape = ([x for x in parts if getattr(x, "shape", None) == s] for s in task.shapes)
+        for tensors in zip(*by_shape, strict=False):
+            yield np.hstack([numbers(each).ravel() for each in tensors])
         for part in parts:
             yield from _models_in(part, task)

@@ -72,13 +72,12 @@ class Replayed:
 
     @cached_property
     def handed_back(self) -> Floats | None:
-        """The average. The trained model itself counts as one only if an average was declared."""
-        last = self.course.path[-1]
-        others = [each for each in self.returned if not np.array_equal(each, last)]
-        if others:
-            return others[0]
-        counts = self.ends_on_the_average or (self.returned and self.average_is_declared)
-        return last if counts else None
+        """The average. A model that holds an iterate counts only if an average was declared."""
+        path = self.course.path
+        others = [each for each in self.returned if not (path == each).all(axis=1).any()]
+        others += [path[-1]] if self.ends_on_the_average else []
+        others += self.returned if self.average_is_declared else []
+        return others[0] if others else None
 
     @cached_property
     def averaged_path(self) -> tuple[Floats, Floats | None]:

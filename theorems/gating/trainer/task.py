@@ -26,6 +26,7 @@ _HEIGHTS = (9, 64)  # the least gives 108 replicates
 _VALUES = 2**20  # in the dataset, unless even the least height needs more
 _NOISE = StableNoise(alpha=1.5, skew=0.5)
 _FINEST = 1e-12
+_QUIET = 1e-4
 _OUTLIER = 1e6  # typical gradients
 _PULL = 0.05  # the share of θ that its own gradient removes in a step at the peak rate
 _START = 4  # moves from the minimizer
@@ -44,7 +45,8 @@ class Task:
     tokens: Integers
 
     @classmethod
-    def of(cls, timetable: Timetable, uneven_rows: bool, seed: int) -> "Task":
+    def of(cls, timetable: Timetable, uneven_rows: bool, seed: int, quiet: bool = False) -> "Task":
+        """If `quiet`, the gradients stay far below the declared limit of clipping."""
         rng, rows = np.random.default_rng(seed), timetable.rows
         height = int(np.clip(_VALUES // (rows * sum(_COLUMNS)), *_HEIGHTS))
         is_replicate = np.arange(height * sum(_COLUMNS)) % 4 < 3
@@ -58,7 +60,7 @@ class Task:
             noise = _NOISE.sample(rng, (len(block), scales.size))
             draws[block] = noise * scales * tokens[block, None] ** shrink
         typical = (timetable.batch * tokens.mean()) ** shrink
-        scale = _noise_scale(timetable, draws, tokens, typical)
+        scale = _noise_scale(timetable, draws, tokens, typical) * (_QUIET if quiet else 1)
         scenario = _scenario(timetable, scale, scale * typical, int(is_replicate.sum()))
         draws *= np.float32(scale)
         if not (scenario.update.clip_norm or scenario.update.clip_value):

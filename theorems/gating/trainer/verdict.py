@@ -1,5 +1,6 @@
 """Turns what came of one run into the findings of a `Results`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,6 +56,23 @@ class Attempt:
     def judgement(self) -> Judgement:
         assert self.course
         return Judgement(Replayed(self.course, self.outcome.returned, bool(self.stated.average)))
+
+    @property
+    def has_failed(self) -> bool:
+        """It ran to its end, and failed a check that needs no statistics."""
+        return not self.breakdown and bool(self.judgement.failed)
+
+    @property
+    def needs_a_look_without_clipping(self) -> bool:
+        """Clipping hid the length of every short step, and backward gave one an odd weight.
+
+        The trainer may have put that right afterwards, which only an unclipped step can show.
+        """
+        if self.breakdown or self.has_failed or not self.judgement.short_steps_are_clipped:
+            return False
+        totals = [sum(each.weight for each in step) for step in self.judgement.course.passes]
+        last = len(self.timetable.sizes) - 1
+        return not math.isclose(totals[last], totals[last - 1], rel_tol=1e-4)
 
     def findings(
         self, seed: int, level: float, retry: Callable[[Recipe], "Attempt"]

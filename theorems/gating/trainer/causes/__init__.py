@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from theorems.algorithm.recipe import Recipe
-from theorems.gating.diagnosis import _advice
+from theorems.gating.diagnosis import advice
 from theorems.gating.recipes import declared
 from theorems.gating.trainer.causes.average import explain_average
 from theorems.gating.trainer.causes.batches import explain_batches
@@ -31,8 +31,10 @@ def diagnose(judgement: Judgement, stated: Recipe, passes: Callable[[Recipe], bo
             average = explain_average(replayed)
     found = [each for each in (steps, average) if each]
     lines = [each for each in (batches, parameters) if each]
-    advice = _advice(found, stated if declared(stated) else None, passes) if found and not lines else None
+    suggestion = (
+        advice(found, stated if declared(stated) else None, passes) if found and not lines else None
+    )
     lines += [each.text for each in found]
-    if advice:
-        lines[-1] += advice
+    if suggestion:
+        lines[-1] += suggestion
     return lines

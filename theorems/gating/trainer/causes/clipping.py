@@ -8,7 +8,8 @@ import numpy as np
 
 from theorems.algorithm.update import Update
 from theorems.arrays import Floats
-from theorems.gating.diagnosis import Explanation
+from theorems.gating.diagnosis import Explanation, Steps
+from theorems.gating.diagnosis.opening import Opening, positive_fit
 from theorems.gating.shadow import EPSILON, Gradient
 from theorems.gating.trainer.causes.accumulation import loss_scales
 from theorems.gating.trainer.causes.models import as_steps
@@ -16,6 +17,7 @@ from theorems.gating.trainer.course import Course, weighted
 
 _TORCH_NORM_GUARD = 1e-6  # clip_grad_norm_ adds this to the norm that it divides by
 _NORM_ROUNDINGS = 32
+_GUESSES = 2.0 ** np.arange(-8, 5)  # times the declared limit
 
 
 def clipped(update: Update, gradient: Gradient, tensors: Sequence[slice] = ()) -> Gradient:
@@ -80,3 +82,18 @@ def misplaced(course: Course) -> Iterator[Explanation]:
             yield Explanation(
                 text, [as_steps(course, course.path, gradients).but(update=unclipped)]
             )
+
+
+def other_limit(run: Steps) -> Iterator[Explanation]:
+    """Tried alone, since under Adam a limit that acts at every step trades off against ε."""
+    way = "clip_norm" if run.update.clip_norm else "clip_value"
+    if not (stated := getattr(run.update, way)) or not (opening := Opening.of([run])):
+        return
+
+    def errors(limit: float) -> Floats:
+        return opening.errors(run.update.model_copy(update={way: limit}))
+
+    if found := positive_fit(errors, stated * _GUESSES):
+        limit = float(f"{found:.4g}")
+        text = f"the clipping limit is {limit:g}, not the declared {stated:g}"
+        yield Explanation(text, [run.but(update=run.update.replace(**{way: limit}))])

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from theorems.gating.diagnosis.gradients import low_precision
 from theorems.gating.diagnosis.steps import reproduces
 from theorems.gating.trainer.bookkeeping import unmoved
-from theorems.gating.trainer.causes.models import as_steps
+from theorems.gating.trainer.causes.models import as_steps, declared
 from theorems.gating.trainer.course import Course
 from theorems.gating.trainer.judgement import Judgement
-
-_FORMATS = {8: "bfloat16", 11: "float16"}  # by significant bits
 
 
 def explain_parameters(judgement: Judgement) -> str | None:
@@ -23,9 +22,8 @@ def explain_parameters(judgement: Judgement) -> str | None:
         return f"{' and '.join(still)} never {verb}: frozen, or never given to the optimiser"
     if "ranks agree" in judgement.failed:
         return _ranks(judgement)
-    for bits, name in _FORMATS.items() if "replay" in judgement.failed else ():
-        if not np.any(np.frexp(course.path)[0] * 2**bits % 1):
-            return f"the parameters are held in {name}, which loses small updates"
+    if "replay" in judgement.failed and (rounded := next(low_precision([declared(course)]), None)):
+        return rounded.text  # it is seen in the numbers themselves
     if (step := judgement.replayed.steps.first_wrong) and step + 1 in course.resumes:
         earlier = np.flatnonzero((course.path[: step - 1] == course.path[step]).all(axis=1))
         if earlier.size:

@@ -30,7 +30,11 @@ def explain_steps(course: Course, declared: bool) -> Explanation | None:
     )
     if found := _first(own):
         return found
-    found = diagnosis.explain_steps([run], declared) or _in_some_tensors(course, declared)
+    found = (
+        diagnosis.explain_steps([run], declared)
+        or _first(clipping.other_limit(run))
+        or _in_some_tensors(course, declared)
+    )
     if found and found.model and (alike := survivors(accumulation.lookalikes(course))):
         return replace(found, text="; ".join(each.text for each in [found, *alike]))
     return found
