@@ -21,6 +21,26 @@ def test_torch_sgd_passes_and_asgd_is_diagnosed(need, example):
     assert "averaging starts at step 2" in average
 
 
+@pytest.mark.xdist_group("torch")
+@pytest.mark.parametrize(("function", "status"), [("adamw", 0), ("adam", 1)])
+def test_the_recipe_example(function, status, need, root, cli):
+    need("torch")
+    example = f"{root}/examples/torch_adamw"
+    found, out, _ = cli("gate", f"{example}.py:{function}", "--recipe", f"{example}.toml")
+    assert found == status
+    assert f"Tested: {function}, as adamw(" in out
+    assert "--recipe" in out
+    assert ("not AdamW" in out) == bool(status)
+
+
+def test_lion_passes_as_an_update_of_ones_own_and_only_as_declared(example):
+    found = example("lion")
+    lion, recipe = found["lion"], found["recipe"]
+    theorems.gate(lion, 0, recipe=recipe).assert_passed()
+    for change in ({"betas": (0.9, 0.98)}, {"betas": (0.89, 0.99)}, {"weight_decay": 0.09}):
+        assert theorems.gate(lion, 0, recipe=recipe.replace(update=change)).exit_status == 1
+
+
 def test_optax_passes(need, example):
     need("optax")
     theorems.gate(example("optax_sgd")["sgd"], 0).assert_passed()

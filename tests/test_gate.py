@@ -1,5 +1,8 @@
 import itertools
+import os
 import shlex
+import signal
+import subprocess
 import sys
 import time
 
@@ -15,6 +18,8 @@ from implementations import (
 
 import theorems
 from theorems import Capabilities, Command, InputError
+from theorems.gating.evidence import KINDS
+from theorems.gating.processes import words_of
 from theorems.gating.scenarios import GATE_SCENARIOS
 
 ONE = {"scenarios": GATE_SCENARIOS[:1], "replicates": 300}
@@ -28,14 +33,30 @@ def failed(results):
     }
 
 
-def test_every_kind_of_gate_check_can_fail():
+def leaves_its_band(figure):
+    band, observed = (
+        next(each for each in figure.series if each.role == role) for role in ("band", "observed")
+    )
+    low, high = (np.interp(observed.x, band.x, edge) for edge in (band.y, band.upper))
+    return bool(((observed.y < low) | (observed.y > high)).any())
+
+
+def test_every_kind_of_check_can_fail_and_its_figure_shows_why():
     faults = [
         scaled_rate(2),
         *(FAULTS[name][0] for name in ("momentum", "half-duplicated", "averaging-swapped")),
+        *(OTHER_FAULTS[name][0] for name in ("coordinates-share-noise", "skips-spikes")),
     ]
-    faults.append(OTHER_FAULTS["coordinates-share-noise"][0])
-    rejected = set().union(*(failed(theorems.gate(fault, 0, **ONE)) for fault in faults))
-    assert rejected == {(s.name, c.name) for _, s, c in theorems.gate(plain, 0, **ONE).rows()}
+    options = {"scenarios": [GATE_SCENARIOS[k] for k in (0, -2, -1)], "replicates": 1200}
+    runs = [theorems.gate(fault, 0, replay=False, **options) for fault in faults]
+    runs.append(theorems.gate(faults[0], 0, **ONE))
+    for _, section, check in (row for results in runs for row in results.problems()):
+        assert leaves_its_band(section.figures[check.figure]), (section.name, check.name)
+    right = [theorems.gate(plain, 0, replay=replay, **options) for replay in (True, False)]
+    rows = [row for results in right for row in results.rows()]
+    assert set().union(*map(failed, runs)) == {(s.name, c.name) for _, s, c in rows}
+    assert {s.name for _, s, _ in rows} == {kind.name for kind in KINDS}
+    assert not any(leaves_its_band(figure) for _, s, _ in rows for figure in s.figures)
 
 
 @pytest.mark.parametrize("name", ["skips-spikes", "clipping-at-1e9-scales"])
@@ -62,6 +83,8 @@ def test_replay_names_the_first_wrong_step():
     results = theorems.gate(slip, 0, **ONE)
     assert failed(results) == {("replay", "replay")}
     assert "first wrong at step 37" in str(results)
+    band, worst, _ = results.scenarios[0].sections[0].figures[0].series
+    assert [x for x, y in zip(worst.x, worst.y, strict=True) if y > band.upper[0]] == [37]
     with pytest.raises(AssertionError, match="First wrong: step 37 of at-minimum"):
         results.assert_passed()
 
@@ -189,6 +212,32 @@ def test_a_hung_command_is_ended_with_its_children(tmp_path):
     assert "time limit of 0.2 s" in str(theorems.gate(Command(line, timeout=0.2), 0))
     time.sleep(1.2)
     assert not marker.exists()
+
+
+SLEEPER = "import os, sys, time; print(os.getpid(), sys.argv[2], file=open(sys.argv[1], 'w')); "
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows cannot catch a request to terminate")
+def test_terminating_the_gate_leaves_no_program_and_no_files(tmp_path):
+    note = tmp_path / "started"
+    line = f"{python(SLEEPER + 'time.sleep(600)')} {shlex.quote(str(note))}"
+    code = f"import theorems; theorems.gate(theorems.Command({line!r}), replicates=100)"
+    with subprocess.Popen([sys.executable, "-c", code]) as process:
+        while process.poll() is None and not (note.exists() and note.read_text()):
+            time.sleep(0.05)
+        process.terminate()
+    assert process.returncode == -signal.SIGTERM
+    pid, manifest = note.read_text().strip().split(" ", 1)
+    assert not os.path.exists(os.path.dirname(manifest))
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid), 0)
+
+
+def test_a_command_is_split_as_its_platform_would():
+    line = r""""C:\Program Files\sgd.exe" --in C:\Users\O'Neil\#1"""
+    words = [r"C:\Program Files\sgd.exe", "--in", r"C:\Users\O'Neil\#1"]
+    assert words_of(line, windows=True) == words
+    assert words_of(r"./my\ sgd 'a b' #1", windows=False) == ["./my sgd", "a b", "#1"]
 
 
 @pytest.mark.parametrize(
