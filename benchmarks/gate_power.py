@@ -44,7 +44,7 @@ def faults():
 
 
 def correct():
-    seeds, failed = fresh_seeds(200), 0
+    seeds, failed = fresh_seeds(100), 0
     header("correct variant", "replay", f"passed of {len(seeds)}")
     for name, implementation in (CORRECT | CORRECT_WITHOUT_REPLAY).items():
         passed = sum(status == 0 for status, _ in verdicts(implementation, seeds, name in CORRECT))

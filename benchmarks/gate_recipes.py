@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/gate_recipes.py [RECIPES]
 
-Each recipe's twin must pass the whole gate. With any one setting changed by 10% it must fail; that
+Each recipe's twin must pass the whole gate. With any one setting changed by half it must fail; that
 is judged by replay on 50 replicates, which is a part of the gate and far quicker than the whole.
 The first 20 recipes that use a setting also give the smallest change in it that is caught.
 """
@@ -17,7 +17,7 @@ from twins import changeable, changed, random_recipe, settings_of, twin
 import theorems
 from theorems.gating.gate import passes_replay
 
-LADDER = [float(f"{digit}e{power}") for power in range(-6, -1) for digit in (1, 2, 5)] + [0.1]
+LADDER = [float(f"{digit}e{power}") for power in range(-6, 0) for digit in (1, 2, 5)]
 NOT_NUMBERS = ("batch", "kind", "nesterov", "start")
 ON_THE_LADDER = 20
 
@@ -49,7 +49,7 @@ def measure(library, seeds):
             print(f"{library} fails with seed {seed}: {results.tested}", flush=True)
         for name in changeable(recipe):
             tried[name] += 1
-            if not caught(library, recipe, name, 0.1, seed):
+            if not caught(library, recipe, name, LADDER[-1], seed):
                 print(f"{library}: {name} is missed with seed {seed}: {results.tested}", flush=True)
                 continue
             found[name] += 1

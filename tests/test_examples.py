@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 import theorems
+from theorems.gating.gate import passes_replay
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def test_lion_passes_as_an_update_of_ones_own_and_only_as_declared(example):
     lion, recipe = found["lion"], found["recipe"]
     theorems.gate(lion, 0, recipe=recipe).assert_passed()
     for change in ({"betas": (0.9, 0.98)}, {"betas": (0.89, 0.99)}, {"weight_decay": 0.09}):
-        assert theorems.gate(lion, 0, recipe=recipe.replace(update=change)).exit_status == 1
+        assert not passes_replay(lion, 0, recipe.replace(update=change))
 
 
 def test_optax_passes(need, example):

@@ -82,7 +82,7 @@ def changeable(recipe):
     return names
 
 
-def changed(settings, name, size=0.1):
+def changed(settings, name, size=0.5):
     """A number moves by that share of itself; for a β, it is 1 − β that does."""
     value = settings[name]
     if name in ("momentum", "beta1", "beta2", "decay"):

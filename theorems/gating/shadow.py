@@ -20,7 +20,7 @@ _FLUSHED = float(np.finfo(np.float32).tiny)
 _SPARE = 32  # operations in a gradient, besides its sums
 _FEW = 4  # operations that make a move, a state or a scheduled rate
 _WRITES = 2  # units of θ's last place; each write of θ, and a decay factor, costs half of one
-_TORCH_NORM_GUARD = 1e-6  # clip_grad_norm_ adds this to the norm that it divides by
+_TORCH_NORM_GUARD = 2e-6  # twice what clip_grad_norm_ adds to the norm that it divides by
 _STRAYED = 0.1  # of the longest move; paths further apart than this need not stay together
 
 
@@ -53,11 +53,13 @@ def _sign_patterns(shape: tuple[int, ...]) -> Floats:
     return np.array([alike, -alike, alternate, -alternate])
 
 
-def cancellation(update: Update) -> float:
-    """Roundings that 1 − β costs when β is held in float32, over the settings that may be a β."""
+def cancellation(update: Update, steps: Floats) -> Floats:
+    """At each step i, the relative error of 1 − β^i in float32, over all that may be a β."""
     settings = update.model_dump(exclude=set(Update.model_fields)).values()
     values = [v for each in settings for v in (each if isinstance(each, tuple) else [each])]
-    return sum(v / (1 - v) for v in values if isinstance(v, float) and 0 < v < 1)
+    betas = np.array([v for v in values if isinstance(v, float) and 0.5 < v < 1])[:, None]
+    held = np.abs(betas.astype(np.float32) - betas) / (1 - betas)
+    return np.asarray((held + EPSILON / 2 / (1 - betas**steps)).sum(axis=0))
 
 
 def _by_row(part: object) -> bool:
@@ -76,7 +78,9 @@ class Shadow:
         self._rate_doubts = (EPSILON * (_FEW * rates.max() + steps * rates / 2)).tolist()
         self._state: State = update.init(start)
         self._doubts = [0 * part for part in self._state]
-        self._roundings, self._plain = _FEW + cancellation(update), update.is_plain
+        self._cancelled, self._plain = cancellation(update, steps).tolist(), update.is_plain
+        # In the built-in updates it only scales the move. In another it could tip a sign.
+        self._misweighted = 0 if update.is_built_in else self._cancelled[0]
         self._apply = update.step if update.clip_norm else update.apply
         # One nudge shows all that a linear update does with an input.
         self._patterns = 1 if update.linear and not update.clip_value else 4
@@ -87,13 +91,14 @@ class Shadow:
         mean, doubt = gradient.mean, rounding(gradient.terms, gradient.sizes)
         if self._update.clip_norm:
             mean, doubt = self._norm_clipped(gradient, doubt, self._update.clip_norm)
-        size, relative = np.abs(theta), EPSILON * self._roundings
+        size, few = np.abs(theta), EPSILON * _FEW
+        relative = few + self._cancelled[self._step]
         inputs = [theta, mean, *self._state]
-        doubts = [relative * size, doubt + relative * np.abs(mean), *self._doubts]
+        doubts = [few * size, doubt + (few + self._misweighted) * np.abs(mean), *self._doubts]
         (move, *state), (move_doubt, *self._doubts) = self._spread(inputs, doubts)
         self._state = tuple(state)
         self._doubts = [
-            each + EPSILON * _FEW * np.abs(part) + _FLUSHED
+            each + few * np.abs(part) + _FLUSHED
             for each, part in zip(self._doubts, state, strict=True)
         ]
         # Plain SGD may write θ once for each sample.

@@ -106,7 +106,8 @@ class Simulator(_AtCheckpoints):
             np.median(np.abs(ours + offset).max(axis=1))
             for offset in (scenario.problem.optimum, -scenario.initial_error)
         )
-        rounded = EPSILON * (size * np.sqrt(step) + distance * cancellation(scenario.update))
+        cancelled = cancellation(scenario.update, np.ones(1))[0]
+        rounded = EPSILON * size * np.sqrt(step) + (EPSILON + cancelled) * distance
         rng = np.random.default_rng([trial.seed, trial.stage, step])
         sample, reference = (
             each @ u + rng.normal(0, _DITHER * rounded, len(each))
