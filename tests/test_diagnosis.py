@@ -12,7 +12,7 @@ from implementations import (
     rounded,
     variant,
 )
-from random_faults import optimiser, random_fault, suggested
+from random_faults import optimiser, outcome, random_fault, suggested
 
 import theorems
 from theorems import Capabilities, Recipe
@@ -26,6 +26,7 @@ from theorems.sgd.block import split
 from theorems.sgd.paths import default_checkpoints
 
 ADAMW = {"kind": "adamw", "betas": (0.9, 0.999), "eps": 1e-8, "weight_decay": 0.01}
+UNROUND = ADAMW | {"betas": (0.84364993, 0.9233583), "eps": 3.4144455e-11, "clip_value": 5.64263}
 MOMENTUM = {"kind": "sgd", "momentum": 0.8}
 
 
@@ -138,6 +139,11 @@ def test_replay_is_not_blamed_when_a_sample_goes_unused(code):
         (ADAMW, {"uncorrected": True}, "the update is AdamW with no bias correction, not AdamW"),
         (ADAMW, {"betas": (0.9, 0.95)}, "beta2 is 0.95, not the declared 0.999"),
         (ADAMW, {"eps": 1e-6}, "eps is 1e-06, not the declared 1e-08, which is the same as*"),
+        (
+            UNROUND,
+            {"clip_value": 5.0783669},
+            "the clipping limit is 5.078*, not the declared 5.64263",
+        ),
         (ADAMW, {"weight_decay": 0.1}, "weight decay is 0.1, not the declared 0.01"),
         (ADAMW | {"clip_norm": 1}, {"clip_norm": 2}, "the clipping limit is 2, not the declared 1"),
         (ADAMW | {"clip_norm": 1}, {"clip_norm": None}, "gradients are not clipped, though*"),
@@ -147,14 +153,17 @@ def test_the_setting_that_differs_from_the_recipe_is_named(declared, changes, te
     code = partial(optimiser, update=declared | changes)
     (found,) = theorems.gate(code, 0, recipe=Recipe(update=declared, steps=20)).diagnosis
     assert fnmatchcase(found, text)
-    assert "intended" not in found
+    assert ";" not in found
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_a_random_fault_is_never_misnamed(seed):
-    recipe, code, words = random_fault(np.random.default_rng(seed))
-    for text in theorems.gate(code, seed, recipe=recipe, replicates=100).diagnosis:
-        assert fnmatchcase(text, words)
+def test_random_faults_are_named_and_never_misnamed():
+    outcomes = []
+    for seed in range(8):
+        recipe, code, words = random_fault(np.random.default_rng(seed))
+        diagnosis = theorems.gate(code, seed, recipe=recipe, replicates=100).diagnosis
+        outcomes.append(outcome(diagnosis, words))
+    assert "wrong" not in outcomes
+    assert "named" in outcomes
 
 
 def with_its_own_schedules(run):
@@ -240,3 +249,19 @@ def test_plain_arrays_are_enough_and_a_callers_rival_meets_the_same_test():
     ]
     assert explain_steps([steps]) is None
     assert explain_steps([steps], rivals=rivals).text == "the first four never move"
+
+
+class Scalar(theorems.Update):
+    """Takes one rate and one (replicates, d) array, and gives a built-in's name another meaning."""
+
+    betas: float = 0.5
+
+    def step(self, theta, gradient, state, rate, i):
+        return -float(rate) * self.betas * gradient.reshape(theta.shape), state
+
+
+def test_an_update_of_the_users_own_is_only_called_as_its_protocol_says():
+    scenarios = [each.replace(update=Scalar()) for each in GATE_SCENARIOS[:2]]
+    assert diagnose(traces(plain, scenarios))[0].startswith("steps are 2.00 times")
+    (text,) = diagnose(traces(OTHER_FAULTS["adam"][0], scenarios))
+    assert text.startswith("the update is Adam, not Scalar")

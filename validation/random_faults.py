@@ -1,12 +1,15 @@
 """Random recipes, a float32 optimiser that follows one, and random faults to plant in it."""
 
 import math
+import re
+from fnmatch import fnmatchcase
 from functools import partial
 
 import numpy as np
 
 import theorems
 
+_NUMBER = r"\d+\.?\d*(?:e[-+]\d+)?"
 _DEFAULTS = {"momentum": 0, "dampening": 0, "nesterov": False, "weight_decay": 0}
 
 
@@ -55,11 +58,13 @@ def _pick(rng, options):
 
 
 def _size(rng, low, high):
-    return float(f"{math.exp(rng.uniform(math.log(low), math.log(high))):.2g}")
+    """Mostly as people write one, and sometimes as a search of settings leaves it."""
+    digits = _pick(rng, [2, 2, 2, 12])
+    return float(f"{math.exp(rng.uniform(math.log(low), math.log(high))):.{digits}g}")
 
 
 def _fraction(rng, nearest=0.02, furthest=0.7):
-    return round(1 - _size(rng, nearest, furthest), 6)
+    return round(1 - _size(rng, nearest, furthest), 12)
 
 
 _VALUES = {
@@ -101,7 +106,7 @@ def random_recipe(rng):
 
 
 def _changed(name, value, was):
-    return f"{name} is {value:g}, not the declared {was:g}"
+    return f"{name} is {value:.8g}, not the declared {was:.8g}"
 
 
 def _update_faults(rng, update):
@@ -121,7 +126,10 @@ def _update_faults(rng, update):
             yield {key: None, f"clip_{other}": s[key]}, f"gradients are clipped by {other}, not*"
         elif f"clip_{other}" not in s:
             norm = " in norm" * (way == "norm")
-            yield {key: new[key]}, f"gradients are clipped near {new[key]:g}{norm}, after averaging"
+            yield (
+                {key: new[key]},
+                f"gradients are clipped near {new[key]:.3g}{norm}, after averaging",
+            )
     if "sgd" in kind:
         if not s["dampening"]:
             now = "plain" if s["nesterov"] else "Nesterov"
@@ -159,7 +167,7 @@ def _loop_faults(rng, recipe):
     yield {"draw": _discarding}, "samples are drawn and never used*"
     yield {"resume": resume}, f"the optimiser's state is lost at step {resume}"
     average, decay = recipe["average"], _fraction(rng)
-    yield {"average": average | {"decay": decay}}, f"the average*decay*{decay:g}, not*"
+    yield {"average": average | {"decay": decay}}, f"the average*decay*{decay:.8g}, not*"
     yield {"average": average | {"start": 14}}, "averaging starts at step 14, not*"
     # No model covers these, so the only right diagnosis is none.
     yield {"total": lambda each: each.mean(axis=0)[:, ::-1]}, None
@@ -175,6 +183,32 @@ def random_fault(rng):
     fault, words = _pick(rng, faults if rng.random() < 0.6 else list(_loop_faults(rng, recipe)))
     parts = {"update": update, "average": recipe["average"]} | fault
     return theorems.Recipe(**recipe), partial(optimiser, **parts), words
+
+
+def says(text, pattern):
+    """Whether the text fits the pattern, each number x to 0.5% of the smaller of x and |1 − x|."""
+    wanted = {float(each): each for each in re.findall(_NUMBER, pattern)}
+
+    def as_wanted(found):
+        x = min(wanted, key=lambda each: abs(each - float(found[0])), default=math.inf)
+        return (
+            wanted[x]
+            if abs(x - float(found[0])) <= 0.005 * min(x, abs(1 - x)) < math.inf
+            else found[0]
+        )
+
+    return fnmatchcase(re.sub(_NUMBER, as_wanted, text), pattern)
+
+
+def outcome(diagnosis, words):
+    """A fault is named if the diagnosis gives it, with its values, and gives nothing else."""
+    text = "; ".join(diagnosis)
+    if words and says(text, words) and ";" not in text:
+        return "named"
+    # A sum at a fixed batch size, and a doubled clock on a power law, are just a constant factor.
+    may_share = words and ("summed" in words or "twice a step" in words)
+    shared = may_share and fnmatchcase(text, "steps are * times the *")
+    return "unnamed" if shared or not text else "wrong"
 
 
 def suggested(diagnosis):

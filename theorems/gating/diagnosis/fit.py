@@ -22,7 +22,8 @@ _HABITS = 1e-4
 
 
 def settings(update: Update) -> dict[str, float]:
-    found = {**vars(update), "limit": update.clip_norm or update.clip_value}
+    known = vars(update) if update.is_built_in else {}
+    found = {**known, "limit": update.clip_norm or update.clip_value}
     found["beta1"], found["beta2"] = found.get("betas", (None, None))
     names = ("limit", "weight_decay", "dampening", "momentum", "eps", "beta1", "beta2")
     return {name: found[name] for name in names if found.get(name) is not None}
@@ -113,18 +114,19 @@ class Fit:
     def rounded(self, declared: Update, closely: bool) -> "Fit | None":
         """With the declared values, or else the shortest, that fit as well.
 
+        `closely` keeps digits down to one standard error, in the values that do differ.
         None if a value would have to be stated that the steps do not pin down.
         """
         usual, values = settings(type(self.rule)()) | settings(declared), {}
         for name, value in self.values.items():
             doubt = self._doubts[name]
-            room = doubt / np.sqrt(len(self.errors))  # one standard error
-            if not closely:
-                room = max(doubt, _HABITS * abs(1 - value if name in _MEMORIES else value))
+            room = max(doubt, _HABITS * abs(1 - value if name in _MEMORIES else value))
             plain = [usual[name]] if name in usual else []
             plain += [] if name in _SIZES else [0.0]
+            error = doubt / np.sqrt(len(self.errors)) if closely else room
             short = (float(f"{value:.{digits}g}") for digits in range(1, 18))
-            chosen = next((v for v in (*plain, *short) if abs(v - value) <= room), np.nan)
+            chosen = next((v for v in short if abs(v - value) <= error), np.nan)
+            chosen = next((v for v in plain if abs(v - value) <= room), chosen)
             too_long = name in _MEMORIES and chosen > _LONGEST_MEMORY
             if chosen not in plain and (too_long or not doubt < PINNED * chosen):
                 return None

@@ -59,7 +59,7 @@ def factors(runs: Sequence[Steps]) -> Iterator[Explanation]:
 
 
 def _factor(runs: Sequence[Steps]) -> float | None:
-    if (opening := Opening.of(runs)) is None:
+    if not runs[0].can_stack or (opening := Opening.of(runs)) is None:
         return None
     return positive_fit(lambda f: opening.errors(runs[0].update, f * opening.gradients), _FACTORS)
 

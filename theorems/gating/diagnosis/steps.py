@@ -92,6 +92,11 @@ class Steps:
         """A model may choose something afresh at every step, and still be put to the test."""
         return self.is_all_shown and self.start.size >= _ENOUGH_TO_REFUTE
 
+    @property
+    def can_stack(self) -> bool:
+        """The update takes many trials in one array. A user's own need not."""
+        return self.update.is_built_in
+
     def excesses(self) -> Iterator[tuple[int, Floats]]:
         """For each step shown, the model's error over the rounding that it allows."""
         if self.is_all_shown:

@@ -17,6 +17,7 @@ from theorems.gating.shadow import EPSILON
 _NUMBERS = 48  # of a step, by which its stretch is recognised
 _CERTAIN = 4 * EPSILON  # a guess this near needs no search
 _LARGEST_OWN_BATCH = 256
+_MOST_SEARCHED = 2e7  # numbers in one run, which take about a second
 
 
 class Stretch(NamedTuple):
@@ -25,11 +26,10 @@ class Stretch(NamedTuple):
     divisor: int
 
 
-def _guesses(run: Sampled, i: int, last: Stretch, skip: int) -> list[Stretch]:
+def _guesses(run: Sampled, i: int, last: Stretch, skips: Sequence[int]) -> list[Stretch]:
     stated, b, following = int(run.firsts[i - 1]), int(run.sizes[i - 1]), last.first + last.size
     return [
-        Stretch(following + skip, b, b),
-        Stretch(following, b, b),
+        *(Stretch(following + skip, b, b) for skip in dict.fromkeys(skips)),
         last._replace(first=last.first + int(run.sizes[i - 2])),
         last._replace(first=following),
         last,
@@ -59,7 +59,7 @@ def _follow(run: Sampled, skips: Mapping[int, int]) -> list[Stretch] | None:
     rows = mildest[: -(-_NUMBERS // steps.start.shape[1])]
     samples, path = run.trace.samples[:, rows], np.array([theta[rows] for theta in steps.path])
     scales, state = scale(path[:-1], path[1:]), update.init(path[0])
-    found, last = [], Stretch(0, 0, 1)
+    found, last, last_skip, searched = [], Stretch(0, 0, 1), 0, 0
     for i, (theta, rate) in enumerate(zip(path, steps.rates, strict=False), start=1):
 
         def errors(gradients: Floats, i: int = i, state: tuple[Floats, ...] = state) -> Floats:
@@ -67,12 +67,14 @@ def _follow(run: Sampled, skips: Mapping[int, int]) -> list[Stretch] | None:
             relative = np.abs(path[i - 1] + move - path[i]) / scales[i - 1]
             return np.asarray(relative.max(axis=(-2, -1)))
 
-        for guess in _guesses(run, i, last, skips.get(i, 0)):
+        for guess in _guesses(run, i, last, (skips.get(i, 0), 0, last_skip)):
             batch = samples[guess.first :][: guess.size]
             gradient = run.each(theta, batch).sum(axis=0) / guess.divisor
             if 0 < len(batch) == guess.size and errors(gradient) <= _CERTAIN:
                 break
         else:
+            if (searched := searched + samples.size) > _MOST_SEARCHED:
+                return None
             table = _all_stretches(run, i, last)
             sums = np.concatenate([0 * theta[None], run.each(theta, samples).cumsum(axis=0)])
             first, size, divisor = table.T
@@ -80,6 +82,7 @@ def _follow(run: Sampled, skips: Mapping[int, int]) -> list[Stretch] | None:
             if not (missed := errors(gradients)).min() < NEAR:
                 return None
             guess, gradient = Stretch(*table[missed.argmin()].tolist()), gradients[missed.argmin()]
+        last_skip = max(guess.first - last.first - last.size, 0) or last_skip
         found.append(last := guess)
         state = update.apply(theta, gradient, state, rate, i)[1]
     return found
@@ -92,7 +95,7 @@ def _model(run: Sampled, found: Sequence[Stretch]) -> Steps:
 
 
 def explanations(runs: Sequence[Sampled]) -> Iterator[Explanation]:
-    if not all(run.steps.can_refute_choices for run in runs):
+    if not all(run.steps.can_refute_choices and run.steps.can_stack for run in runs):
         return
     followed: dict[Sampled, list[Stretch]] = {}
     skips: dict[int, int] = {}

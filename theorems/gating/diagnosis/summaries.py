@@ -80,7 +80,7 @@ def _clip(way: str, limit: float) -> Update:
 
 
 def _limit(run: Sampled, update: Update, way: str, early: bool) -> float | None:
-    if (opening := Opening.of([run.steps])) is None:
+    if not run.steps.can_stack or (opening := Opening.of([run.steps])) is None:
         return None
     shown = range(min(len(opening.before), len(run.steps.path) - 1))
     batches = [run.each(opening.before[k], run.batch(k + 1)[:, opening.rows[0]]) for k in shown]

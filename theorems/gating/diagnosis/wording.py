@@ -69,7 +69,7 @@ def _rule(found: Update, stated: Update) -> Iterator[str]:
 
 
 def _settings(found: Update, stated: Update, declared: bool) -> Iterator[str]:
-    new, old = vars(found), vars(stated)
+    new, old = vars(found), vars(stated) if stated.is_built_in else {}
     decay = new["weight_decay"]
     if not declared and new.get("momentum"):
         dampened = f", with dampening {new['dampening']:.8g}" if new.get("dampening") else ""
