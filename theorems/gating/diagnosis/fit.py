@@ -16,6 +16,7 @@ _SIZES = ("eps", "limit")  # settings that are fitted by their logarithms
 # Nearer to 1 than this, the rounding of 1 − β allows so much that any steps would pass the test.
 _MEMORIES, _LONGEST_MEMORY = ("momentum", "beta1", "beta2"), 0.9999
 _GUESSES = 10
+_WRITTEN, _ALL_DIGITS = 3, 17  # the digits that people write, and those of a float64
 _NUDGE = 1e-6  # for derivatives
 # The relative error that a library's own habits put in a fit, such as a guard added to a norm.
 _HABITS = 1e-4
@@ -27,6 +28,13 @@ def settings(update: Update) -> dict[str, float]:
     found["beta1"], found["beta2"] = found.get("betas", (None, None))
     names = ("limit", "weight_decay", "dampening", "momentum", "eps", "beta1", "beta2")
     return {name: found[name] for name in names if found.get(name) is not None}
+
+
+def _roundings(value: float, most: int, from_one: bool = False) -> list[float]:
+    """To 1, 2, … significant digits, of the value or of its distance from 1."""
+    if from_one:
+        return [round(1 - each, _ALL_DIGITS - 2) for each in _roundings(1 - value, most)]
+    return [float(f"{value:.{digits}g}") for digits in range(1, most + 1)]
 
 
 def form(update: Update) -> tuple[type[Update], bool]:
@@ -112,9 +120,9 @@ class Fit:
         return doubts
 
     def rounded(self, declared: Update, closely: bool) -> "Fit | None":
-        """With the declared values, or else the shortest, that fit as well.
+        """With the declared values, or else ones that people would write, if those fit as well.
 
-        `closely` keeps digits down to one standard error, in the values that do differ.
+        Any other keeps its digits down to one standard error, as all that differ do if `closely`.
         None if a value would have to be stated that the steps do not pin down.
         """
         usual, values = settings(type(self.rule)()) | settings(declared), {}
@@ -123,10 +131,11 @@ class Fit:
             room = max(doubt, _HABITS * abs(1 - value if name in _MEMORIES else value))
             plain = [usual[name]] if name in usual else []
             plain += [] if name in _SIZES else [0.0]
-            error = doubt / np.sqrt(len(self.errors)) if closely else room
-            short = (float(f"{value:.{digits}g}") for digits in range(1, 18))
-            chosen = next((v for v in short if abs(v - value) <= error), np.nan)
-            chosen = next((v for v in plain if abs(v - value) <= room), chosen)
+            written = [] if closely else _roundings(value, _WRITTEN, name in _MEMORIES)
+            error = doubt / np.sqrt(len(self.errors))
+            choices = [v for v in (*plain, *written) if abs(v - value) <= room]
+            choices += [v for v in _roundings(value, _ALL_DIGITS) if abs(v - value) <= error]
+            chosen = choices[0] if choices else np.nan
             too_long = name in _MEMORIES and chosen > _LONGEST_MEMORY
             if chosen not in plain and (too_long or not doubt < PINNED * chosen):
                 return None

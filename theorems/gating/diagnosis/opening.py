@@ -16,7 +16,7 @@ from theorems.gating.shadow import EPSILON
 _LONGEST = 100
 _SHORTEST = 6  # a state has to build up before its settings show
 _NUMBERS = 48  # taken from each step of each run
-_ITERATIONS = 25
+_ITERATIONS = 40
 _ORIGIN = 100.0
 # A fit this far off is not rounding. Adam's bias correction in float32 comes nearest, at 3e-5.
 NEAR = 3e-4

@@ -37,6 +37,7 @@ _FAMILIES: tuple[tuple[Update, ...], ...] = (
 _LONGER = 32  # steps, for a setting that the first few leave in doubt
 # Over all fits. A long opening means that the declared rule, which comes first, is nearly right.
 _FITTED_STEPS = 300
+_FURTHER_DESCENTS = 4
 _CLIPPINGS = (None, "clip_norm", "clip_value", TOGETHER)
 
 
@@ -72,6 +73,13 @@ def _search(opening: Opening, runs: Sequence[Steps], free_rates: bool) -> Iterat
         yield from attempts(given, family, list(dict.fromkeys([best(family).clipping, clipping])))
         yield from attempts(best(family), family, [best(family).clipping])
         yield from attempts(best(family), [best(family).rule], clippings)
+        yield from attempts(best(family), family, [best(family).clipping])
+    # The best of all may be in a long, curved valley, as Keras's eps makes with β₂.
+    fit = best([rule for family in families for rule in family])
+    for _ in range(_FURTHER_DESCENTS):
+        if (further := fit.solved()).cost > fit.cost / 2:
+            return
+        yield (fit := further)
 
 
 def _checked(fit: Fit, declared: Update) -> Update | None:
