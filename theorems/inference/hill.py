@@ -161,12 +161,13 @@ def offset(values: Floats, ranges: float) -> float:
 def _heading_for(values: Floats, ordered: Floats, k: int) -> tuple[float, float]:
     """Limits for the index at infinite size, which Hill's estimate only approaches."""
     # A slope as well as a level takes more values than Hill's estimate does.
-    k = max(k, min(4 * math.isqrt(ordered.size), ordered.size // 4))
+    k = max(k, min(4 * math.isqrt(ordered.size), ordered.size // 25))
     heaviest = lightest = Approach.fit(ordered, k, power=1)
-    # Between two tails of like weight a shift cancels, and what is left fades twice as fast.
+    # Between two tails of like weight a shift cancels. What is left fades twice as fast, so that
+    # fit can reach further in.
     largest = values[np.argpartition(-np.abs(values), k)[:k]]
     if abs(np.sign(largest).mean()) < 1 / 3:
-        lightest = Approach.fit(ordered, k, power=2)
+        lightest = Approach.fit(ordered, min(3 * k // 2, ordered.size - 1), power=2)
     inverses = (
         heaviest.limit + _ONE_SIDED_95 * heaviest.error,
         lightest.limit - _ONE_SIDED_95 * lightest.error,

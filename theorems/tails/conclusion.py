@@ -24,6 +24,7 @@ from theorems.tails.independence import FEWEST_FOR_A_CONCLUSION
 
 _TWENTY_TIMES_AS_LIKELY = 3.0  # in log-likelihood
 _RARE_LEAD = 1.5  # that of a stable law over a Student one, in 1 Gaussian sample of 100
+_SMALL_SAMPLE = 5000  # below it, Student data often give a stable law a slight lead
 _NEARLY_CAUCHY = 1.15
 _NEARLY_GAUSSIAN = 1.95  # above this α, the fit's tail rests on a handful of values
 
@@ -116,7 +117,9 @@ def _far_estimate(ordered: Floats) -> tuple[int, float]:
 
 def _from_stable_fit(ordered: Floats, index: TailIndex, stable: StableEvidence) -> Answer | None:
     law, error = stable.fit.law, stable.fit.standard_errors["alpha"]
-    if law.alpha > _NEARLY_GAUSSIAN:
+    if law.alpha == SMALLEST_ALPHA:
+        return None
+    if not law.alpha < min(2 - 3 * error, _NEARLY_GAUSSIAN):
         if law.alpha == 2 or stable.lead_over_student(2) < _RARE_LEAD:
             return None
         return Conclusion.CANNOT_TELL, (
@@ -124,8 +127,6 @@ def _from_stable_fit(ordered: Floats, index: TailIndex, stable: StableEvidence) 
             "large for that or for a Student law. They may begin a heavy tail; more values would "
             "settle it."
         )
-    if not SMALLEST_ALPHA < law.alpha < 2 - 3 * error:
-        return None
     k, far = _far_estimate(ordered)
     fits = (
         f"A stable law with α = {law.alpha:.2f} [{law.alpha - 1.96 * error:.2f}, "
@@ -140,11 +141,12 @@ def _from_stable_fit(ordered: Floats, index: TailIndex, stable: StableEvidence) 
             f"{fits}, but so might one of finite variance; more values would settle it."
         )
     infinite = f"{fits}. If the tail goes on so, the variance is infinite. {_APPLY}"
-    # Near Cauchy the two families are too close for the bootstrap to part them.
+    # Near Cauchy, or with few values, the bootstrap cannot part the two families.
     lead = stable.lead_over_student(1)
     if lead < -_TWENTY_TIMES_AS_LIKELY:
         return None
-    if lead < (_TWENTY_TIMES_AS_LIKELY if law.alpha < _NEARLY_CAUCHY else 0):
+    needed = 1.0 if stable.sample.size < _SMALL_SAMPLE else 0.0
+    if lead < (_TWENTY_TIMES_AS_LIKELY if law.alpha < _NEARLY_CAUCHY else needed):
         return Conclusion.HEAVY, f"{infinite} A Student law fits as well, so it may not be stable."
     return Conclusion.STABLE, infinite
 

@@ -68,8 +68,14 @@ def _word(table: Table, column: int) -> str:
 
 def repeated(values: Floats, counts: Floats) -> Floats:
     """Each value as often as it occurred, sorted; past the limit on rows, a random part of them."""
-    if not is_whole(counts) or counts.sum() > 2**62:
-        raise InputError("counts must be whole numbers from 0 to 10^18; shares do not say how many")
+    wrong = counts[(counts < 0) | (counts != np.floor(counts))]
+    if wrong.size:
+        raise InputError(
+            f"counts must be whole numbers, not {wrong[0]:g}. Shares do not say how many values "
+            "there were; if the point groups thousands, pass --decimal ,"
+        )
+    if counts.sum() > 1e18:
+        raise InputError("the counts add up to over 10^18, which is the limit")
     order = np.argsort(values)
     times = counts[order].astype(np.int64)
     if (total := times.sum()) > MAX_ROWS:
