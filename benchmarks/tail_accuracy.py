@@ -4,6 +4,7 @@ Usage: python benchmarks/tail_accuracy.py [index] [conclusions] [order] [gradien
 `index` needs tailestim.
 """
 
+import logging
 import sys
 import warnings
 from collections import Counter
@@ -43,6 +44,8 @@ WITH_AN_INDEX = {
     "Pareto 1.5": (pareto(1.5), 1.5),
     **{f"Student {alpha}": (student(alpha), alpha) for alpha in (1.2, 1.5, 1.8, 3, 4)},
     **{f"stable {alpha}": (stable(alpha), alpha) for alpha in (1.2, 1.5, 1.8)},
+}
+DISTORTED = {
     "Pareto 1.5, floored": (then(pareto(1.5), np.floor), 1.5),
     "Student 1.5, rounded": (then(student(1.5), np.round), 1.5),
     "Pareto 2.5, less 1": (then(pareto(2.5), lambda x: x - 1), 2.5),
@@ -107,22 +110,28 @@ def samples(draw, seeds):
     return (draw(np.random.default_rng(seed)) for seed in seeds)
 
 
+def rmse(estimates, alpha):
+    return np.sqrt(np.mean((np.array(estimates) - alpha) ** 2))
+
+
 def index():
     from tailestim import HillEstimator
 
     def peer(x):
         estimator = HillEstimator(base_seed=0)
-        estimator.fit(np.abs(x[x != 0]))
+        estimator.fit(np.abs(x))
         return 1 / estimator.get_result().xi_star_
 
     warnings.simplefilter("ignore")
+    logging.disable()
     seeds = fresh_seeds(1000)
     header("law", "RMSE", "tailestim's", "coverage", "median width", "mean width")
-    for name, (draw, alpha) in WITH_AN_INDEX.items():
+    for name, (draw, alpha) in (WITH_AN_INDEX | DISTORTED).items():
         ours = [theorems.tail_index(x) for x in samples(draw, seeds)]
-        estimates = [[each.alpha for each in ours[:60]], list(map(peer, samples(draw, seeds[:60])))]
+        errors = [rmse([each.alpha for each in ours[:60]], alpha), ""]
+        if name in WITH_AN_INDEX:
+            errors[1] = rmse(list(map(peer, samples(draw, seeds[:60]))), alpha)
         low, high = np.transpose([each.interval for each in ours])
-        errors = np.sqrt(np.mean((np.array(estimates) - alpha) ** 2, axis=1))
         covered = np.mean((low <= alpha) & (alpha <= high))
         row(name, *errors, covered, np.median(high - low), np.mean(high - low))
 

@@ -43,7 +43,7 @@ class Conclusion(StrEnum):
 
 
 Answer = tuple[Conclusion, str]
-_APPLY = "The theorems apply, if the values are gradient noise."
+_APPLY = "The theorems apply, if the values are gradient noise of a strongly convex problem."
 _CLASSICAL = "The classical Gaussian limits apply, not the heavy-tailed ones."
 
 

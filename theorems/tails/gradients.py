@@ -54,9 +54,13 @@ class GradientAnalysis(TailAnalysis):
         elif self.scenario_file is None:
             more = "The measured noise can be written as a scenario, with --out."
         else:
-            guess = ", which is a best guess" * (self.conclusion is Conclusion.CANNOT_TELL)
+            source = ""
+            if self.conclusion is Conclusion.CANNOT_TELL:
+                source = " That is a best guess."
+            elif self.index and self.index.interval[1] < 2:
+                source = " That α is the middle of the index's interval."
             more = (
-                f"{self.scenario_file} holds the measured noise, as {self.noise}{guess}. "
+                f"{self.scenario_file} holds the measured noise, as {self.noise}.{source} "
                 f"You must still supply {TO_SUPPLY}."
             )
         return f"{super().headline()} {more}"
@@ -132,7 +136,10 @@ def analyse_gradients(rows: Floats, k: int | None, seed: int) -> GradientAnalysi
     values = above_floor(norms)
     index, spread = automatic_index(values), IndexSpread.measure(noise, rng)
     answer, alpha = conclude(values, index, None), 2.0
-    if index and answer[0] is not Conclusion.FINITE_VARIANCE:
+    if index and answer[0].infinite_variance:
+        # Hill's estimate is biased, and the interval reaches from it towards the truth.
+        alpha = sum(index.interval) / 2
+    elif index and answer[0] is Conclusion.CANNOT_TELL:
         answer, alpha = _sharpened(answer, noise, index, rng)
     answer = _unless_a_column_is_heavy(answer, noise, spread)
     usable = len(noise) >= FEWEST_FOR_A_CONCLUSION and alpha > 1 and norms.any()
@@ -168,7 +175,7 @@ def _unless_a_column_is_heavy(answer: Answer, noise: Floats, spread: IndexSpread
 def _sharpened(
     answer: Answer, noise: Floats, index: TailIndex, rng: np.random.Generator
 ) -> tuple[Answer, float]:
-    """With the best value for α: on stable noise Hill's estimate reads high, and a fit does not."""
+    """And a value for α. On stable noise Hill's estimate reads high, and a fit does not."""
     widest = int(np.minimum(np.abs(noise[:_ROWS_FOR_WIDTHS]), index.threshold).sum(axis=0).argmax())
     column = noise[:, widest]
     stable, own = stable_evidence(column, rng), automatic_index(column)
@@ -176,8 +183,6 @@ def _sharpened(
     if stable and own and index.interval[0] < stable.fit.law.alpha < _ABOVE_HILL * index.alpha:
         conclusion, finding = conclude(column - own.centre, own, stable)
         if conclusion is Conclusion.STABLE:
-            finding = (
-                f"{describe(index)} Column {widest + 1}, the widest, pins the index down. {finding}"
-            )
+            finding = f"{describe(index)} Column {widest + 1}, the widest, tells more. {finding}"
             return (Conclusion.HEAVY, finding), stable.fit.law.alpha
     return answer, index.alpha

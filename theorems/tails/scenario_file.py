@@ -63,7 +63,7 @@ def _text(noise: MeasuredNoise, conclusion: str) -> str:
 format = 1
 description = "Measured gradient noise."
 steps = 1000  # SUPPLY
-start = {[0.0] * dimension}  # SUPPLY: the start, less the minimizer
+start = {[0] * dimension}  # SUPPLY: the start, less the minimizer
 
 [learning_rate]  # SUPPLY: initial * i ** -decay
 initial = 0.5
