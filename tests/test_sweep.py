@@ -58,11 +58,10 @@ def test_error_90_is_that_of_a_plain_recursion_of_means_and_variances():
 
 @pytest.mark.parametrize("alpha", [1.3, 1.6, 1.9])
 def test_steps_until_the_limit_are_the_theorems_own(alpha):
-    scenario = SMALL.replace(noise={"kind": "pareto", "alpha": alpha, "skew": 1}, start=[1.0])
+    scenario = theorems.load_scenario("pareto-skewed").replace(noise={"alpha": alpha})
     (point,) = predicted({}, scenario).points
     for errors, theorem in ((point.iterate, iterate_limit), (point.average, average_limit)):
-        steps = theorem.steps_until(scenario)
-        assert errors.steps_until_limit == (steps and pytest.approx(steps, rel=0.02))
+        assert errors.steps_until_limit == theorem.steps_until(scenario)
 
 
 def test_the_runs_bear_out_every_prediction():

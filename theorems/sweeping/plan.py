@@ -66,6 +66,8 @@ def plan_sweep(
     budget = None if samples is None else checked_samples(samples)
     if budget and "steps" in grid:
         raise InputError("steps: cannot be varied when the number of samples sets it")
+    if not any(key.startswith(("problem", "noise")) for key in grid):
+        _ = base.linearisation  # every point shares it, so a fault in it is found only once
     keys = axes_of(grid) or list(grid)
     points = [
         _planned(base, settings, keys, budget, simulate) for settings in combinations_of(grid)

@@ -15,11 +15,11 @@ from theorems.inference.hill_law import HillLaw
 from theorems.inference.laws import magnitude_isf, magnitude_quantile
 from theorems.inference.rates import log_slopes
 from theorems.model.scenario import Scenario
-from theorems.sweeping.arrival import steps_until
+from theorems.sweeping.arrival import steps_until_limit
 from theorems.sweeping.budget import samples_by
 from theorems.sweeping.first_axis import FirstAxis
 from theorems.sweeping.plan import Planned, cause
-from theorems.sweeping.points import ERROR_LEVEL, NEAR_LIMIT, Curve, Errors, Moment, Point, Status
+from theorems.sweeping.points import ERROR_LEVEL, Curve, Errors, Moment, Point, Status
 
 LIMITS = (iterate_limit.THEOREM, average_limit.THEOREM)
 
@@ -78,7 +78,7 @@ def _in_the_limit(theorem: LimitTheorem, estimator: FirstAxis) -> dict[str, Any]
     found: dict[str, Any] = {"exponent": limit.exponent + 0.0}
     if estimator.has_law:
         found["limit_distance"] = limit.distance(axis, steps)
-        found["steps_until_limit"] = steps_until(limit, NEAR_LIMIT, axis)
+        found["steps_until_limit"] = steps_until_limit(limit, axis)
     return found
 
 
