@@ -2,10 +2,11 @@
 
 import logging
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+import theorems
 
 if TYPE_CHECKING:
     from theorems.results import Results
@@ -21,21 +22,31 @@ def pytest_configure(config: pytest.Config) -> None:
     config.add_cleanup(lambda: logger.removeHandler(handler))
 
 
-@pytest.fixture
-def sgd_gate() -> Callable[..., "Results"]:
-    """Gate an SGD implementation, and fail the test with the diagnosis unless it passes.
+class Gate:
+    """Fails the test with the diagnosis unless the code passes, and returns the results."""
 
-    Takes the arguments of `theorems.gate`, and returns its results.
-    """
-    from theorems.gating.gate import gate
+    def __call__(self, implementation: Any, *rng: Any, **options: Any) -> "Results":
+        """Takes the arguments of `theorems.gate`."""
+        __tracebackhide__ = True
+        return _require_pass(theorems.gate(implementation, *rng, **options))
+
+    def trainer(self, train: Any, *rng: Any, **options: Any) -> "Results":
+        """Takes the arguments of `theorems.gate_trainer`."""
+        __tracebackhide__ = True
+        return _require_pass(theorems.gate_trainer(train, *rng, **options))
+
+
+def _require_pass(results: "Results") -> "Results":
+    __tracebackhide__ = True
     from theorems.report.text import append_step_summary
 
-    def require_pass(implementation: Any, **options: Any) -> "Results":
-        __tracebackhide__ = True
-        results = gate(implementation, **options)
-        append_step_summary(results)
-        if not results.passed:
-            pytest.fail(str(results), pytrace=False)
-        return results
+    append_step_summary(results)
+    if not results.passed:
+        pytest.fail(str(results), pytrace=False)
+    return results
 
-    return require_pass
+
+@pytest.fixture
+def sgd_gate() -> Gate:
+    """Gate an optimiser with `sgd_gate(...)`, or a trainer with `sgd_gate.trainer(...)`."""
+    return Gate()

@@ -1,7 +1,7 @@
 """The `gate` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,6 +29,15 @@ def gate(
     replicates: Annotated[
         int | None, typer.Option(help="In the largest scenario. Default: 2000.")
     ] = None,
+    trainer: Annotated[
+        bool, typer.Option("--trainer", help="The function trains a torch model on a dataset.")
+    ] = False,
+    epochs: Annotated[int, typer.Option(help="For a trainer; each ends in a short batch.")] = 1,
+    uneven_rows: Annotated[
+        bool, typer.Option("--uneven-rows", help="For a trainer: rows differ in their tokens.")
+    ] = False,
+    ranks: Annotated[int | None, typer.Option(help="A trainer's processes.")] = None,
+    micro_batches: Annotated[int, typer.Option(help="A trainer's passes in each step.")] = 1,
     seed: Seed = None,
     level: Level = 1e-6,
     out: Out = None,
@@ -37,13 +46,24 @@ def gate(
     verbose: Verbose = False,
 ) -> None:
     """Test your own SGD, and say what is wrong with it."""
-    from theorems import Capabilities, Command
+    from theorems import Capabilities, Command, gate_trainer
     from theorems.cli.terminal import Output
     from theorems.gating import gate as gating
     from theorems.gating.loading import load_implementation
 
     if (target is None) == (command is None):
         raise InputError("give either FILE.py:FUNCTION or --command")
+    of_trainer: dict[str, object] = {
+        "epochs": None if epochs == 1 else epochs,
+        "uneven-rows": uneven_rows or None,
+        "ranks": ranks,
+        "micro-batches": None if micro_batches == 1 else micro_batches,
+    }
+    of_optimiser = {"command": command, "capabilities": capabilities, "replicates": replicates}
+    stray = {**of_optimiser, "no-replay": not replay or None} if trainer else of_trainer
+    if flag := next((name for name, value in stray.items() if value is not None), None):
+        raise InputError(f"--{flag} {'does not go with' if trainer else 'needs'} --trainer")
+    implementation: Any
     output, declared = (
         Output(out, pdf, csv),
         Capabilities.from_json(capabilities) if capabilities else None,
@@ -53,17 +73,31 @@ def gate(
     else:
         implementation = Command(command, timeout)
         words = ["--command", command]
-    results = gating.gate(
-        implementation,
-        seed,
-        recipe=recipe,
-        replay=replay,
-        level=level,
-        replicates=replicates,
-        capabilities=declared,
-    )
+    if trainer:
+        words += ["--trainer", *(["--uneven-rows"] if of_trainer.pop("uneven-rows") else [])]
+        results = gate_trainer(
+            implementation,
+            seed,
+            recipe=recipe,
+            epochs=epochs,
+            uneven_rows=uneven_rows,
+            ranks=ranks,
+            micro_batches=micro_batches,
+            level=level,
+        )
+    else:
+        results = gating.gate(
+            implementation,
+            seed,
+            recipe=recipe,
+            replay=replay,
+            level=level,
+            replicates=replicates,
+            capabilities=declared,
+        )
     options: dict[str, object] = {
         "recipe": recipe,
+        **of_trainer,
         "capabilities": capabilities,
         "replicates": replicates,
         "seed": results.seed,

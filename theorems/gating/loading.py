@@ -16,7 +16,7 @@ def load_implementation(target: str) -> Implementation:
     path = Path(file)
     if path.suffix != ".py" or not name:
         raise InputError(f"expected FILE.py:FUNCTION, not {target!r}")
-    spec = importlib.util.spec_from_file_location(f"gated_{path.stem}", path)
+    spec = importlib.util.spec_from_file_location(_module_name(path), path)
     if not (path.is_file() and spec and spec.loader):
         raise InputError(f"{path}: no such file")
     # As `python FILE.py` does, so that the file can import its neighbours.
@@ -30,6 +30,13 @@ def load_implementation(target: str) -> Implementation:
         functions = [key for key, value in vars(module).items() if callable(value)]
         raise InputError(f"{path}: {unknown('function', name, functions)}")
     return cast(Implementation, found)
+
+
+def _module_name(path: Path) -> str:
+    """Its own if that is free, so that a process that it spawns can import it again."""
+    taken = sys.modules.get(path.stem)
+    same = taken is None or Path(getattr(taken, "__file__", None) or "").resolve() == path.resolve()
+    return path.stem if same and path.stem.isidentifier() else f"gated_{path.stem}"
 
 
 def name_of(implementation: object) -> str:
