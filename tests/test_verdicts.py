@@ -76,6 +76,39 @@ def test_a_fair_order_of_samples_passes_with_replay_off():
     theorems.validate(scenario, 0, sgd=shuffled, replay=False).assert_passed()
 
 
+def in_one_replicate(part):
+    def sgd(run):
+        for outputs in plain(run):
+            shown = [each.copy() for each in outputs]
+            shown[part][137:138] *= 1.01
+            yield tuple(shown)
+
+    return sgd
+
+
+@pytest.mark.parametrize("part", [0, 1], ids=["iterate", "average"])
+def test_every_replicate_is_replayed(part):
+    results = theorems.validate(QUADRATIC, 0, sgd=in_one_replicate(part))
+    assert (results.exit_status, results.first_wrong) == (1, "step 1 of scenario")
+    assert "replicate 137" in str(results)
+
+
+def test_a_fair_order_is_told_to_turn_replay_off():
+    def backwards(run):
+        samples = iter(run.draw(sum(map(run.batch_size, range(1, run.steps + 1))))[::-1])
+        run.draw = lambda count: np.array([next(samples) for _ in range(count)])
+        return plain(run)
+
+    results = theorems.validate(QUADRATIC, 0, sgd=backwards)
+    assert "turn replay off" in results.diagnosis[0]
+
+
+def test_no_diagnosis_where_rounding_hides_a_coordinate():
+    scenario = QUADRATIC.replace(problem={"hessian": np.eye(2), "minimizer": [1e7, 0]})
+    results = theorems.validate(scenario, 0, sgd=scaled_rate(np.array([1, 1.5])))
+    assert (results.exit_status, results.diagnosis) == (1, [])
+
+
 def test_an_average_that_was_not_yielded_is_listed():
     results = theorems.validate(QUADRATIC, 0, sgd=lambda run: (theta for theta, _ in plain(run)))
     assert any("no average" in item for item in results.not_exercised)

@@ -74,7 +74,7 @@ class Replay:
         ratios = self._ratios[row]
         where = (row, *np.unravel_index(ratios.argmax(), ratios.shape))
         detail = (
-            f"first wrong at step {step}, in {np.mean(ratios.max(axis=1) > 1):.0%} of "
+            f"first wrong at step {step}, in {np.sum(ratios.max(axis=1) > 1):,} of {len(ratios):,} "
             f"replicates: replicate {where[1]} has the {self.what} {self.yielded[where]:.8g}, "
             f"but {self.source} give {self.expected[where]:.8g}"
         )

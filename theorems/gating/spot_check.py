@@ -8,10 +8,10 @@ import numpy as np
 from theorems.checks.theorem import LEVEL
 from theorems.gating.candidate import Candidate
 from theorems.gating.capabilities import Capabilities
-from theorems.gating.diagnosis import diagnose
 from theorems.gating.evidence import Replayed
 from theorems.gating.judgement import weigh
 from theorems.gating.protocol import Implementation
+from theorems.gating.trace import Trace
 from theorems.gating.trial import TAPE_VALUES, gather
 from theorems.model.scenario import Scenario
 from theorems.results import Section
@@ -26,7 +26,7 @@ class SpotCheck(NamedTuple):
     """The section has no checks if nothing could be judged."""
 
     section: Section
-    diagnosis: list[str]
+    trace: Trace | None
     first_wrong: str
     not_exercised: list[str]
 
@@ -44,7 +44,7 @@ def spot_check(
     sizes = scenario.batch.at(np.arange(1, min(scenario.steps, _MOST_STEPS) + 1))
     values = np.cumsum((sizes + _ARRAYS) * width)
     if not (steps := int(np.searchsorted(values, TAPE_VALUES, side="right"))):
-        return SpotCheck(empty, [], "", [f"replay in {scenario.name}: one batch is too large"])
+        return SpotCheck(empty, None, "", [])
     most = _MOST_REPLICATES if capabilities.call_size(scenario) > 1 else _ONE_BY_ONE
     replicates = int(np.clip(_CHEAP / values[steps - 1], 1, most))
     short = capabilities.with_average(scenario).replace(steps=steps, replicates=replicates)
@@ -53,7 +53,4 @@ def spot_check(
     skipped = [f"{what} in {scenario.name}: {why}" for what, why in found.omitted.items()]
     if not replay:
         skipped.append("replay on the same samples")
-    elif steps < scenario.steps:
-        skipped.append(f"replay in {scenario.name}: the steps after step {steps:,}")
-    diagnosis = diagnose([found.trace]) if found.failed else []
-    return SpotCheck(next(iter(found.sections), empty), diagnosis, found.first_wrong, skipped)
+    return SpotCheck(next(iter(found.sections), empty), found.trace, found.first_wrong, skipped)

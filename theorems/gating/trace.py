@@ -10,9 +10,18 @@ import numpy as np
 from theorems.arrays import Floats, Integers
 from theorems.gating.scaling import rates_of
 from theorems.gating.shadow import Gradient
+from theorems.model.problem import Problem
 from theorems.model.scenario import Scenario
 
 _AT_ONCE = 2**15  # sample values in one call of a gradient; more would leave the cache
+
+
+def batch_gradient(problem: Problem, theta: Floats, samples: Floats) -> Gradient:
+    return Gradient(
+        problem.gradient(theta, samples).mean(axis=0),
+        problem.term_sizes(theta, samples).mean(axis=0),
+        len(samples) + problem.dimension,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +85,8 @@ class Trace:
         return found
 
     def _gradient(self, theta: Floats, batches: Sequence[Floats]) -> Gradient:
-        problem = self.scenario.problem
         samples = batches[0] if len(batches) == 1 else np.concatenate(batches, axis=1)
-        return Gradient(
-            problem.gradient(theta, samples).mean(axis=0),
-            problem.term_sizes(theta, samples).mean(axis=0),
-            len(samples) + problem.dimension,
-        )
+        return batch_gradient(self.scenario.problem, theta, samples)
 
     def thinned(self, replicates: int) -> "Trace":
         """At most that many replicates, evenly spread."""

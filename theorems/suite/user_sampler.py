@@ -10,11 +10,13 @@ from theorems.arrays import Floats
 from theorems.checks.trial import Simulator
 from theorems.errors import InputError, NotApplicable
 from theorems.gating.capabilities import Capabilities
+from theorems.gating.following import followed
 from theorems.gating.protocol import Implementation, Run, drive, sample_allowance
 from theorems.model.scenario import Scenario
 from theorems.sgd.block import Block, split
 from theorems.sgd.paths import Paths, default_checkpoints
 from theorems.sgd.simulation import assemble
+from theorems.sgd.stream import Stream
 
 _CALL_SIZE = 5000  # replicates: enough to make Python's cost for each step small
 
@@ -26,6 +28,7 @@ class UserSampler:
     implementation: Implementation
     simulator: Simulator
     keeps_order: bool
+    replayed: bool = False  # every step of every run, which raises WrongStep at the first wrong one
     is_ours: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -53,7 +56,11 @@ class UserSampler:
         records = block.run() if block.linearised else np.empty(block.shape)
         scenario = block.scenario.model_copy(update={"replicates": block.replicates})
         run = Run(scenario, block.stream().take, sample_allowance(scenario))
-        outputs, again = tee(drive(self.implementation, run, self.declared))
+        yielded = drive(self.implementation, run, self.declared)
+        if self.replayed:
+            same = Stream(block.scenario, block.replicates, block.seed, block.stage, block.index)
+            yielded = followed(yielded, scenario, same.take)
+        outputs, again = tee(yielded)
         iterates = (iterate for iterate, _ in again if iterate is not None)
         # These stand in only if it yields no average, and the results then say so.
         means = scenario.average.running(scenario.initial_point, iterates)
