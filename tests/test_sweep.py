@@ -11,6 +11,7 @@ from scipy import stats
 import theorems
 from theorems import InputError, Scenario, average_limit, iterate_limit
 from theorems.algorithm.schedules import Batch
+from theorems.checks.limit import Limit
 from theorems.results import Verdict
 from theorems.sgd.block import Block
 from theorems.sweeping import run
@@ -62,6 +63,17 @@ def test_steps_until_the_limit_are_the_theorems_own(alpha):
     (point,) = predicted({}, scenario).points
     for errors, theorem in ((point.iterate, iterate_limit), (point.average, average_limit)):
         assert errors.steps_until_limit == theorem.steps_until(scenario)
+        assert errors.limit_out_of_reach == (errors.steps_until_limit is None)
+
+
+def test_a_theorem_still_applies_where_the_far_horizons_are_unknown(monkeypatch):
+    def unknown(*_):
+        raise theorems.NotApplicable("too far")
+
+    monkeypatch.setattr(Limit, "steps_until", unknown)
+    found = predicted({})
+    assert found.points[0].iterate.exponent == pytest.approx(-0.2)
+    assert found.tables[0].rows[0][-1] == "-"
 
 
 def test_the_runs_bear_out_every_prediction():

@@ -220,8 +220,7 @@ def _tail_indices(sweep: Sweep, layout: Layout, of: EstimatorName) -> Figure:
 
 
 def _steps_until(sweep: Sweep, layout: Layout, of: EstimatorName) -> Figure:
-    found = [point.errors(of) for point in sweep.points]
-    late = sum(each.limit_distance is not None and not each.steps_until_limit for each in found)
+    late = sum(point.errors(of).limit_out_of_reach for point in sweep.points)
     return _along(
         layout,
         f"Steps until the limit of the {of} holds",

@@ -85,7 +85,8 @@ class Errors(Rate):
     observed_hill: float | None = None
     observed_hill_interval: Interval | None = None
     limit_distance: float | None = None
-    steps_until_limit: int | None = None  # None beside a `limit_distance` is past 10^15
+    steps_until_limit: int | None = None
+    limit_out_of_reach: bool = False  # it takes over 10^15 steps
     curve: Curve = Curve()
 
     @property

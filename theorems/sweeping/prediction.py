@@ -1,5 +1,6 @@
 """What the theorems and the exact laws say of one point, with no simulation."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,9 @@ def _in_the_limit(theorem: LimitTheorem, estimator: FirstAxis) -> dict[str, Any]
     found: dict[str, Any] = {"exponent": limit.exponent + 0.0}
     if estimator.has_law:
         found["limit_distance"] = limit.distance(axis, steps)
-        found["steps_until_limit"] = steps_until_limit(limit, axis)
+        with suppress(NotApplicable):  # an estimated noise law does not reach the far horizons
+            until = steps_until_limit(limit, axis)
+            found |= {"steps_until_limit": until, "limit_out_of_reach": until is None}
     return found
 
 

@@ -56,7 +56,7 @@ def _observed(rate: Rate) -> str:
 def _estimator_columns(of: EstimatorName) -> Columns:
     def limit_from(point: Point) -> str:
         errors = point.errors(of)
-        if errors.limit_distance is None:
+        if not (errors.steps_until_limit or errors.limit_out_of_reach):
             return MISSING
         steps = _count(errors.steps_until_limit) if errors.steps_until_limit else ">1e15"
         return "~" * (point.law == "linearised") + steps
