@@ -286,6 +286,21 @@ def test_a_jacobian_past_float64_is_refused():
         iterate_limit.limit_law(linear(jordan(40, 1000)))
 
 
+def test_the_error_of_the_modes_is_not_taken_for_noise():
+    scenario = linear(turned(jordan(6, 5)), steps=1, noise={"mixing": np.ones((6, 1))})
+    assert isinstance(iterate_limit.exact_law(scenario, [1, -1, 1, -1, 1, -1]), PointMass)
+
+
+def test_a_start_that_magnifies_the_error_of_the_modes_is_refused():
+    with pytest.raises(InputError, match="too much beside the noise"):
+        validate(linear(jordan(4), start=np.full(4, 1e7)))
+
+
+def test_steps_that_magnify_the_error_of_the_modes_are_refused():
+    with pytest.raises(InputError, match="these steps magnify errors"):
+        validate(linear(jordan(6), rho=0, learning_rate={"initial": 1.9}))
+
+
 def test_a_short_run_whose_continuation_overshoots_is_inconclusive(seed, spare_level):
     rate = {"initial": 0.05, "decay": 0.2}
     scenario = linear(JACOBIANS["rotating"], steps=2, replicates=1000, learning_rate=rate)

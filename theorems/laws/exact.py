@@ -24,6 +24,9 @@ from theorems.stable.sums import WeightedSum
 EXACT_CENTRE_UP_TO = 10**6
 # Past that the centre is good to 1e-5 of itself, which this many spreads from θ* is still harmless.
 _MOST_SPREADS = 30
+_HARMLESS = 1e-3  # the share of a law's spread that the error of A's modes may make up
+_FAINT = 0.01  # of the noisiest axis
+_PROBED_STEPS = 2 ** np.arange(12)
 
 Direction = tuple[float, ...]
 
@@ -44,7 +47,7 @@ def _respond(scenario: Scenario, averaged: bool, nodes: Floats, counts: Floats) 
     forms = update.linear_form(rate.at(nodes), nodes)
     middle_forms = forms if len(nodes) == last else update.linear_form(rate.at(middles), middles)
     weights = average.weights(nodes - 1, last), float(average.weights(nodes[-1:], last)[0])
-    eigenvalues, vectors, inverse = scenario.linearisation.modes
+    eigenvalues, vectors, inverse, _ = scenario.linearisation.modes
     start, optimum = inverse @ scenario.initial_error, inverse @ scenario.problem.optimum
     gains = np.empty((len(nodes), len(eigenvalues)), eigenvalues.dtype)
     centre = np.empty_like(eigenvalues)
@@ -79,7 +82,10 @@ def sample_weights(
     model, u = scenario.linearisation, np.array(direction)
     batches = scenario.batch.over(step).at(nodes)
     v = model.modes.transposed(gains, u) / batches[:, None]
-    return v * model.noise.reaches(v), counts * batches, float(u @ centre)
+    # Noise that is not well above the error of A's modes may be nothing but that error.
+    unresolved = min(model.modes.error / _HARMLESS, _FAINT)
+    reached = model.noise.reaches(v) and (not unresolved or model.noise.strength(v) > unresolved)
+    return v * reached, counts * batches, float(u @ centre)
 
 
 def noise_sum(scenario: Scenario, averaged: bool, direction: Direction, step: int) -> WeightedSum:
@@ -95,9 +101,48 @@ def exact_law(
     return noise_sum(scenario, averaged, direction, step).law
 
 
+def _error_of_the_modes(scenario: Scenario) -> float:
+    """How far the backward pass is from the recursion itself, on a run with no noise."""
+    A, update = scenario.linearisation.A, scenario.update
+    theta = np.random.default_rng(0).standard_normal((1, len(A)))  # any generic start will do
+    run = scenario.replace(start=theta[0], problem={"minimizer": None})
+    state, size, worst = update.init(theta), 0.0, 0.0
+    steps = np.arange(1, min(scenario.steps, _PROBED_STEPS[-1]) + 1)
+    for i, rate in zip(steps.tolist(), scenario.learning_rate.at(steps).tolist(), strict=True):
+        move, state = update.step(theta, theta @ A.T, state, rate, i)
+        size, theta = max(size, np.abs(theta).max()), theta + move
+        if i in _PROBED_STEPS:
+            worst = max(worst, np.abs(response(run, False, i).centre - theta).max() / size)
+    return worst
+
+
+def _require_accurate_modes(scenario: Scenario) -> None:
+    """A defective A has inexact modes. Steps that overshoot magnify that, as does a far start."""
+    if not scenario.has_exact_law or not scenario.linearisation.modes.error:
+        return
+    if (error := _error_of_the_modes(scenario)) > _HARMLESS:
+        raise InputError(
+            f"{scenario.name}: these steps magnify errors too much for the laws of this jacobian "
+            "to be computed; lower the learning rate"
+        )
+    reach = np.abs(scenario.initial_error) + scenario.update.shrinks * np.abs(
+        scenario.problem.optimum
+    )
+    for axis in np.eye(scenario.dimension)[[0, -1]]:
+        law = exact_law(scenario, False, tuple(axis), scenario.steps)
+        if 0 < _HARMLESS * np.ptp(law.ppf([0.25, 0.75])) < error * reach.max():
+            raise InputError(
+                f"{scenario.name}: the laws of this jacobian are good to {error:.0e} of the start, "
+                "which is too much beside the noise; start nearer, or raise noise.scale"
+            )
+
+
 def require_resolved_centre(scenario: Scenario) -> None:
-    """Refuse the long runs in which the grid's error could be mistaken for a fault."""
-    if scenario.steps <= EXACT_CENTRE_UP_TO or not scenario.update.is_linear:
+    """Refuse the runs in which an error of ours could be mistaken for a fault."""
+    if not scenario.update.is_linear:
+        return
+    _require_accurate_modes(scenario)
+    if scenario.steps <= EXACT_CENTRE_UP_TO:
         return
     for axis, averaged in product(np.eye(scenario.dimension), (False, True)):
         total = noise_sum(scenario, averaged, tuple(axis), EXACT_CENTRE_UP_TO)

@@ -57,8 +57,12 @@ class GradientNoise(ABC):
 
     def reaches(self, v: Floats) -> bool:
         """Mixed noise may have no part along these vectors, and then m(v) is only rounding."""
+        return self.strength(v) > _CANCELLED
+
+    def strength(self, v: Floats) -> float:
+        """The noise's scale along these vectors, over that along its noisiest axis."""
         largest = self.m(np.eye(v.shape[-1])).max() * np.abs(v).max() ** self.alpha
-        return bool(self.m(v).max() > _CANCELLED**self.alpha * largest)
+        return float(self.m(v).max() / largest) ** (1 / self.alpha) if largest else 0.0
 
     def solve_T(self, counts: Floats, spreads: Floats) -> float:
         """The x for which Σ counts·T(x·spreads) = 1."""

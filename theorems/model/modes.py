@@ -20,11 +20,15 @@ _EXACT, _USABLE = 1e-10, 1e-5  # relative errors in a function of the matrix
 
 
 class Modes(NamedTuple):
-    """A = vectors · diag(eigenvalues) · inverse. The entries may be complex."""
+    """A = vectors · diag(eigenvalues) · inverse. The entries may be complex.
+
+    `error` is the most that this missed exp(−At) by, over the largest size that it had reached.
+    """
 
     eigenvalues: NDArray[Any]
     vectors: NDArray[Any]
     inverse: NDArray[Any]
+    error: float = 0.0
 
     def transposed(self, values: NDArray[Any], u: Floats) -> Floats:
         """f(A)ᵀu for each f, given as a row of its values at the eigenvalues."""
@@ -62,13 +66,14 @@ def diagonalise(A: Floats) -> Modes:
     # A Jordan block of size k does its work at about k relaxation times.
     times = np.array([0, 1, np.sqrt(len(A)), len(A)]) / mu
     flows = np.array([linalg.expm(-A * t) for t in times])
-    sizes = np.abs(flows).max(axis=(0, 2))[:, None]  # by row, since units may differ widely
+    # The largest so far, by row, since units may differ widely.
+    sizes = np.maximum.accumulate(np.abs(flows).max(axis=2, keepdims=True))
     least, best = np.inf, None
     for modes in _attempts(A, mu):
         found = (modes.vectors * np.exp(-times[:, None, None] * modes.eigenvalues)) @ modes.inverse
-        error = (np.abs(found - flows) / sizes).max()
-        if error < least:
-            least, best = error, modes
+        misses = np.abs(found - flows)
+        if (overall := (misses / sizes[-1]).max()) < least:
+            least, best = overall, modes._replace(error=float((misses / sizes).max()))
         if least <= _EXACT:
             break
     if best is None or least > _USABLE:
