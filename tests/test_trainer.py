@@ -1,0 +1,357 @@
+"""The gate for trainers, on loops that run in this process."""
+
+import copy
+import io
+import math
+import pickle
+import sys
+from importlib import import_module
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import theorems
+from theorems import InputError, Recipe
+from theorems.gating.trainer import journal
+from theorems.gating.trainer.timetable import Timetable
+
+pytestmark = pytest.mark.xdist_group("torch")
+SMALL = Recipe(steps=12, batch=8)
+CLIPPED = SMALL.replace(update={"kind": "adamw", "weight_decay": 0.01, "clip_norm": 1.0}, steps=40)
+
+
+@pytest.fixture
+def torch(need):
+    need("torch")
+    return import_module("torch")
+
+
+@pytest.fixture
+def trainers(torch):
+    return import_module("trainers")
+
+
+@pytest.fixture
+def loop(torch):
+    """Makes a plain loop, with any of its parts replaced."""
+
+    def mean_loss(model, batch, group):
+        return model(**batch)["loss"] / len(group)
+
+    def make(
+        micro=1, optimizer=None, wrap=None, loss=mean_loss, rate=None, before=None, after=None,
+        finish=None, batch=None, **loader,
+    ):  # fmt: skip
+        def train(job):
+            model, step = wrap(job.model) if wrap else job.model, 0
+            stepper = (optimizer or torch.optim.SGD)(model.parameters())
+            for _ in range(job.epochs):
+                size = (batch or job.batch_size) // micro
+                batches = list(torch.utils.data.DataLoader(job.dataset, size, True, **loader))
+                for group in (batches[k : k + micro] for k in range(0, len(batches), micro)):
+                    step += 1
+                    stepper.zero_grad()
+                    for each in group:
+                        loss(model, each, group).backward()
+                    for settings in stepper.param_groups:
+                        settings["lr"] = rate(job, step) if rate else job.learning_rate(step)
+                    if before:
+                        before(model)
+                    stepper.step()
+                    if after and after(job, step):
+                        return None
+            return finish and finish(model)
+
+        return train
+
+    return make
+
+
+def diagnosis(train, recipe=SMALL, **options):
+    results = theorems.gate_trainer(train, recipe=recipe, **options)
+    assert results.exit_status == 1, results
+    assert results.first_wrong
+    assert all(c.figure is not None for c in results.checks if c.verdict == "failed")
+    return "\n".join(results.diagnosis)
+
+
+def test_each_fault_is_named_and_each_twin_passes(trainers):
+    for name, case in trainers.CASES.items():
+        if "ranks" not in case.options:
+            results = case.gate(None)
+            assert results.exit_status == bool(case.cause), f"{name}\n{results}"
+            assert [case.cause in line for line in results.diagnosis] == [True] * bool(case.cause)
+
+
+def test_the_model_gives_the_mean_loss_of_the_tokens(torch):
+    def train(job):
+        rows = [job.dataset[k] for k in range(5)]
+        counts = [(row["labels"] != -100).sum().item() for row in rows]
+        model, batch = job.model.double(), torch.utils.data.default_collate(rows)
+        alone = [model(**torch.utils.data.default_collate([row]))["loss"].item() for row in rows]
+        total = np.dot(alone, counts)
+        seen.extend([model(**batch)["loss"].item() * sum(counts) / total])
+        seen.extend([model(**batch, num_items_in_batch=100)["loss"].item() * 100 / total])
+        assert len({(row["labels"] != -100).sum().item() for row in job.dataset}) > 1
+
+    seen = []
+    assert "ignores the model" in diagnosis(train, uneven_rows=True)
+    assert seen == pytest.approx([1, 1], rel=1e-3)
+
+
+def test_correct_loops_pass_however_they_are_written(torch, loop):
+    def autocast(model, batch, group):
+        with torch.autocast("cpu", torch.bfloat16):
+            loss = model(**batch)["loss"]
+        loss /= len(group)
+        return loss
+
+    def logs_a_norm(model, batch, group):
+        loss = model(**batch)["loss"]
+        torch.autograd.grad(loss, list(model.parameters()), retain_graph=True)
+        return loss
+
+    def recomputed(model, batch, group):
+        return torch.utils.checkpoint.checkpoint(
+            lambda: model(**batch)["loss"], use_reentrant=False
+        )
+
+    def evaluate(job, step):
+        for batch in torch.utils.data.DataLoader(job.dataset, 50):
+            job.model(**batch)["loss"].item()
+
+    def functional(job):
+        def loss(parameters, batch):
+            return torch.func.functional_call(job.model, parameters, (), batch)["loss"]
+
+        for i, batch in enumerate(torch.utils.data.DataLoader(job.dataset, job.batch_size), 1):
+            theta = job.model.state_dict()
+            slopes = torch.func.grad(loss)(theta, batch)
+            job.model.load_state_dict(
+                {k: theta[k] - job.learning_rate(i) * slopes[k] for k in theta}
+            )
+
+    for train in (
+        loop(wrap=copy.deepcopy, finish=lambda model: model),
+        loop(wrap=lambda model: pickle.loads(pickle.dumps(model)).double()),
+        loop(4, loss=autocast),
+        loop(loss=logs_a_norm),
+        loop(loss=recomputed),
+        loop(after=evaluate),
+        functional,
+    ):
+        theorems.gate_trainer(train, recipe=SMALL).assert_passed()
+
+
+@pytest.mark.parametrize("epochs", [1, 3])
+@pytest.mark.parametrize("batch", [1, 3, 8, None])
+def test_any_batch_size_passes(batch, epochs, loop):
+    results = theorems.gate_trainer(loop(), recipe={"batch": batch}, epochs=epochs)
+    results.assert_passed()
+    assert {"checkpoints", "innovations", "independence"} < set(results.columns)
+
+
+def test_steps_at_a_rate_of_zero_are_told_apart(torch, loop):
+    recipe = Recipe(update={"momentum": 0.9}, learning_rate=[0, 0, 0.1, 0.2, 0, 0.1, 0], batch=8)
+    train = loop(2, lambda parameters: torch.optim.SGD(parameters, momentum=0.9))
+    theorems.gate_trainer(train, recipe=recipe).assert_passed()
+
+
+@pytest.mark.parametrize("lost", [0, 1, 5])
+def test_work_done_again_after_a_crash_is_counted_once(lost, torch):
+    """`lost` micro-batches come after the checkpoint, and are repeated by a fresh model."""
+
+    def train(job):
+        batches = list(torch.utils.data.DataLoader(job.dataset, job.batch_size // 2))
+        fresh, saved = copy.deepcopy(job.model), io.BytesIO()
+        for model, first, last in ((job.model, 0, 8 + lost), (fresh, 8, len(batches))):
+            optimizer = torch.optim.SGD(model.parameters(), momentum=0.9)
+            if first:
+                states = torch.load(io.BytesIO(saved.getvalue()))
+                model.load_state_dict(states[0]), optimizer.load_state_dict(states[1])
+            for k in range(first, last):
+                (model(**batches[k])["loss"] / 2).backward()
+                if k % 2:
+                    optimizer.param_groups[0]["lr"] = job.learning_rate(k // 2 + 1)
+                    optimizer.step(), optimizer.zero_grad()
+                if k == 7:
+                    torch.save([model.state_dict(), optimizer.state_dict()], saved)
+
+    results = theorems.gate_trainer(train, recipe=SMALL.replace(update={"momentum": 0.9}))
+    results.assert_passed()
+    assert "resuming" not in "".join(results.not_exercised)
+
+
+def test_a_trainer_that_breaks_down_is_told_so(torch, loop):
+    def never_steps(job):
+        for batch in torch.utils.data.DataLoader(job.dataset, job.batch_size):
+            job.model(**batch)["loss"].backward()
+
+    def endless(job):
+        while True:
+            loop()(job)
+
+    def times(factor):
+        return loop(loss=lambda model, batch, group: model(**batch)["loss"] * factor)
+
+    for train, words in (
+        (lambda job: 1 / 0, "raised an exception: ZeroDivisionError"),
+        (lambda job: sys.exit(0), "raised an exception: SystemExit"),
+        (lambda job: None, "ignores the model"),
+        (lambda job: (yield), "is a generator"),
+        (never_steps, "never steps"),
+        (loop(after=lambda job, step: step == 11), "stops early: the run ends after step 11"),
+        (endless, "does not stop"),
+        (times(math.nan), "diverges"),
+        (times(65536), "never unscaled"),
+    ):
+        assert words in diagnosis(train)
+
+
+def test_faults_outside_the_list_are_named(torch, loop):
+    def clip(limit):
+        return lambda model: torch.nn.utils.clip_grad_norm_(model.parameters(), limit)
+
+    def groups(parameters):
+        *decayed, exempt = parameters
+        return torch.optim.AdamW([{"params": decayed}, {"params": [exempt], "weight_decay": 0}])
+
+    def wiped(model, batch, group):
+        model.zero_grad()
+        return model(**batch)["loss"] / len(group)
+
+    def skips_the_last(job, step):
+        return job.learning_rate(step) * (step < job.steps)
+
+    for train, recipe, words in (
+        (loop(batch=16), SMALL, "the effective batch is 16 rows, not the declared 8"),
+        (loop(2, loss=wiped), SMALL, "only the last micro-batch"),
+        (loop(loss=lambda m, b, g: m(**b)["loss"] * 8), SMALL, "summed over the batch"),
+        (loop(rate=lambda job, i: job.learning_rate(i) / 2), SMALL, "0.50 times the learning rate"),
+        (loop(rate=lambda job, i: job.learning_rate(i + 1)), SMALL, "the schedule is off by 1"),
+        (loop(rate=skips_the_last), SMALL, "the rows of step 12 are thrown away"),
+        (loop(before=clip(1000)), SMALL, "clipped near 1000"),
+        (loop(wrap=lambda model: model.bfloat16()), SMALL, "bfloat16"),
+        (loop(1, torch.optim.AdamW, before=clip(0.5)), CLIPPED, "limit is 0.5, not the declared 1"),
+        (loop(1, groups, before=clip(1)), CLIPPED, "in layers.2.weight only, weight decay is 0"),
+    ):
+        assert words in diagnosis(train, recipe)
+
+
+def test_clipping_does_not_hide_a_short_steps_divisor(torch, loop):
+    def clip(model):
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+
+    train = loop(2, torch.optim.AdamW, loss=lambda m, b, g: m(**b)["loss"] / 2, before=clip)
+    for _ in range(12):  # in some of these, both short steps are clipped
+        assert "the full accumulation count, 2" in diagnosis(train, CLIPPED, epochs=2)
+
+
+def test_with_no_recipe_the_declaration_that_passes_is_printed(torch, loop):
+    train = loop(optimizer=lambda parameters: torch.optim.SGD(parameters, momentum=0.9))
+    suggested = diagnosis(train, None).partition("declare recipe=")[2]
+    theorems.gate_trainer(train, recipe=eval(suggested)).assert_passed()
+
+
+def test_an_average_is_judged_in_any_form(loop):
+    def averaging(decay, finish):
+        def after(job, step):
+            for name, now in job.model.state_dict().items():
+                kept[name] = now.clone() if step == 1 else now.lerp(kept[name], decay)
+
+        kept = {}
+        return loop(after=after, finish=lambda model: finish(model, kept))
+
+    declared = SMALL.replace(average={"decay": 0.9})
+    for finish in (
+        lambda model, kept: kept,
+        lambda model, kept: (model, list(kept.values())),
+        lambda model, kept: model.load_state_dict(kept),
+    ):
+        results = theorems.gate_trainer(averaging(0.9, finish), recipe=declared)
+        results.assert_passed()
+        assert "averaging" in [check.name for check in results.checks]
+        assert "decay is 0.8, not the declared 0.9" in diagnosis(averaging(0.8, finish), declared)
+    assert "only the last iterate" in diagnosis(loop(finish=lambda model: model), declared)
+    unjudged = theorems.gate_trainer(loop(), recipe=declared).not_exercised
+    assert "averaging: no averaged model was returned" in unjudged
+
+
+def test_a_last_step_that_was_overwritten_is_inconclusive(loop):
+    def keep(job, step):
+        best.update(copy.deepcopy(job.model.state_dict()) if step == 5 else {})
+
+    best = {}
+    train = loop(after=keep, finish=lambda model: model.load_state_dict(best))
+    assert theorems.gate_trainer(train, recipe=SMALL).exit_status == 3
+
+
+def test_the_statistics_fail_a_wrong_scale_by_themselves(loop):
+    train = loop(rate=lambda job, step: 4 * job.learning_rate(step))
+    failed = {part.name for _, part, _ in theorems.gate_trainer(train).problems()}
+    assert {"checkpoints", "innovations"} <= failed
+
+
+def test_a_seed_repeats_a_run_and_leaves_torchs_generator_alone(torch, loop):
+    state = torch.get_rng_state()
+    first = theorems.gate_trainer(loop(), recipe=SMALL)
+    assert torch.equal(state, torch.get_rng_state())
+    assert theorems.gate_trainer(loop(), first.seed, recipe=SMALL) == first
+    assert first.tested == "the trainer train, as plain SGD, batch 8, 12 steps"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"epochs": 0}, "epochs must be a whole number"),
+        ({"ranks": 1.5}, "ranks must be a whole number"),
+        ({"recipe": {"batch": [2, 4]}}, "one batch size"),
+        ({"recipe": {"batch": 6}, "micro_batches": 4}, "do not split"),
+        ({"recipe": {"steps": 3}, "epochs": 2}, "at least 4 steps"),
+        ({"recipe": {"steps": 5000, "batch": 512}}, "past a trainer's limit"),
+    ],
+)
+def test_bad_input_is_refused(options, words, torch):
+    with pytest.raises(InputError, match=words):
+        theorems.gate_trainer(print, **options)
+
+
+def test_without_torch_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(InputError, match=r"sgd-theorems\[torch\]"):
+        theorems.gate_trainer(print)
+
+
+@given(st.integers(1, 5), st.integers(1, 6), st.integers(1, 9), st.integers(2, 6))
+def test_every_batch_splits_over_the_ranks_and_micro_batches(ranks, micro_batches, size, epochs):
+    batch = ranks * micro_batches * size
+    timetable = Timetable.of(Recipe(batch=batch), epochs, ranks, micro_batches)
+    *full, short = timetable.sizes
+    assert set(full) == {batch}
+    assert short % (ranks * size if micro_batches > 1 else ranks) == 0
+    assert 0 < short < batch or batch == ranks
+    assert timetable.steps == timetable.recipe.steps == epochs * len(timetable.sizes)
+
+
+@given(st.integers(0, 200))
+def test_a_journal_that_was_cut_short_keeps_its_whole_entries(length):
+    entry = journal.Entry(0.5, 1, 2, 3, 4, 0.25, np.array([7, 8]), np.array([1.5]))
+    content = journal.encode([entry, entry])
+    found = list(journal.decode(content[:length]))
+    assert len(found) == length // (len(content) // 2)
+    assert journal.encode(found) == content[: len(found) * len(content) // 2]
+
+
+def test_the_fixture_and_the_command(loop, sgd_gate, cli, tmp_path):
+    assert sgd_gate.trainer(loop(), recipe=SMALL).passed
+    with pytest.raises(pytest.fail.Exception, match="effective batch is 4"):
+        sgd_gate.trainer(loop(batch=4), recipe=SMALL)
+    (file := tmp_path / "idle.py").write_text("def train(job):\n    pass\n")
+    status, out, _ = cli(
+        "gate", f"{file}:train", "--trainer", "--epochs", 2, "--out", tmp_path / "r"
+    )
+    assert (status, "ignores the model" in out, "--trainer --epochs 2" in out) == (1, True, True)
+    for stray in (["--epochs", 2], ["--trainer", "--no-replay"]):
+        assert cli("gate", f"{file}:train", *stray)[0] == 2
