@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from theorems.model.noise import Noise as Noise
     from theorems.model.problem import AdditiveProblem as AdditiveProblem
     from theorems.model.problem import Problem as Problem
+    from theorems.model.sampled.problem import SampledProblem as SampledProblem
     from theorems.model.scenario import Scenario as Scenario
     from theorems.report.output import write_report as write_report
     from theorems.results import Results as Results
@@ -44,6 +45,7 @@ _HOMES = {
     "Recipe": "algorithm.recipe",
     "Results": "results",
     "Run": "gating.protocol",
+    "SampledProblem": "model.sampled.problem",
     "Scenario": "model.scenario",
     "Stable": "stable.law",
     "Update": "algorithm.update",

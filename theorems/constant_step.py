@@ -67,7 +67,7 @@ def tail_index(learning_rate: float, batch_size: int, dimension: int, variance: 
 def _parameters(scenario: Scenario) -> tuple[float, int, int]:
     """η, b and d."""
     gamma, b = symbols(scenario).c, int(scenario.batch.at(1))
-    return gamma * scenario.problem.hessian[0][0] / b, b, scenario.dimension
+    return gamma * scenario.problem.jacobian[0, 0] / b, b, scenario.dimension
 
 
 def _sizes(scenario: Scenario, trial: Trial) -> Floats:
@@ -169,7 +169,9 @@ class ConstantStep(Theorem):
         needed = [
             Assumption(
                 condition="regression with gaussian noise",
-                numbers=f"it is {kinds[0]} with {kinds[1]} noise",
+                numbers="it is a sampled problem"
+                if scenario.sampled
+                else f"it is {kinds[0]} with {kinds[1]} noise",
                 holds=kinds == ["regression", "gaussian"],
             ),
             Assumption(
@@ -191,7 +193,7 @@ class ConstantStep(Theorem):
         _, b, d = parameters = _parameters(scenario)
         alpha = kesten_index(*parameters)
         other_d = d - max(1, d // 5) if d > 1 else 2
-        hessian = scenario.problem.hessian[0][0] * np.eye(other_d)
+        hessian = scenario.problem.jacobian[0, 0] * np.eye(other_d)
         changes: dict[str, dict[str, object]] = {
             "learning rate": {"learning_rate": _SLOWER * symbols(scenario).c},
             "batch size": {"batch": math.ceil(_LARGER * b)},

@@ -29,7 +29,14 @@ from theorems import iterate_limit
 from theorems.arrays import Floats
 from theorems.blas import default_float_errors
 from theorems.checks import formula_probes, moment_probes, rate_probes
-from theorems.checks.conditions import broken, outside_the_model, symbols, unmet, update_text
+from theorems.checks.conditions import (
+    broken,
+    false_claims,
+    outside_the_model,
+    symbols,
+    unmet,
+    update_text,
+)
 from theorems.checks.description import normal_interval
 from theorems.checks.estimator import Estimator
 from theorems.checks.judging import Finding, Probe, not_applicable
@@ -137,10 +144,15 @@ class MomentBound(Theorem):
 
     def assumptions(self, scenario: Scenario) -> list[Assumption]:
         alpha = scenario.linearisation.noise.alpha
+        if false := false_claims(scenario):
+            return false
         if not scenario.update.is_plain:
             return broken("plain SGD", update_text(scenario))
         if not scenario.problem.has_contraction:
-            return broken("a known bound q on how much a step contracts", "this problem has none")
+            why = "this problem has none"
+            if scenario.sampled:
+                why = "a pilot shows one only for a linear gradient with additive noise"
+            return broken("a known bound q on how much a step contracts", why)
         _, c, rho, r = (None,) * 4 if outside_the_model(scenario) else symbols(scenario)
         condition = "1 < p ≤ 2" if alpha == 2 else "1 < p < α"
         condition += " and pμc > (p − 1)(1 + r), at ρ = 1" if rho == 1 else ""

@@ -29,6 +29,7 @@ class Subject(StrEnum):
     SGD = "sgd"  # the iterates that were run: the user's, or else ours
     LINEARISED = "linearised"  # our recursion linearised at the minimizer
     FORMULAS = "formulas"  # our formulas against one another, with no sampling
+    PILOT = "pilot"  # what a sampled problem was given, against its pilot
 
     @property
     def label(self) -> str:
@@ -176,7 +177,7 @@ class Section(Record):
         return worst(
             check.verdict
             for check in self.checks
-            if check.subject is Subject.SGD or check.verdict is not Verdict.PASSED
+            if not check.subject.label or check.verdict is not Verdict.PASSED
         )
 
 
@@ -189,7 +190,13 @@ class ScenarioResult(Record):
 
     @property
     def verdict(self) -> Verdict:
-        return worst(section.verdict for section in self.sections)
+        """A pilot that passes says nothing about any SGD."""
+        return worst(
+            section.verdict
+            for section in self.sections
+            if section.verdict is not Verdict.PASSED
+            or any(check.subject is Subject.SGD for check in section.checks)
+        )
 
 
 class Results(Record):
@@ -245,9 +252,7 @@ class Results(Record):
     @property
     def tally(self) -> str:
         counts = self.counts
-        ours = sum(
-            c.verdict is Verdict.PASSED and c.subject is not Subject.SGD for c in self.checks
-        )
+        ours = sum(c.verdict is Verdict.PASSED and bool(c.subject.label) for c in self.checks)
         notes = {Verdict.PASSED: f" ({ours} of them on our own formulas or linearised recursion)"}
         parts = (f"{counts[v]} {v}{notes.get(v, '') if ours else ''}" for v in Verdict if counts[v])
         return ", ".join(parts) or "no checks"

@@ -9,6 +9,7 @@ from theorems.arrays import Floats, Integers
 from theorems.checks import figures
 from theorems.checks.figures import series
 from theorems.checks.judging import Finding, most_suspicious
+from theorems.inference.estimated import pilot_radius
 from theorems.inference.goodness import ad_critical, ad_uniform, ks_radius, ks_uniform
 from theorems.inference.hill import descending_magnitudes, hill_estimates
 from theorems.inference.hill_law import HillLaw
@@ -45,6 +46,7 @@ def kolmogorov_smirnov(sample: Floats, law: Law, where: str) -> Finding:
 
     typical = _KOLMOGOROV_MEDIAN / np.sqrt(sample.size)
     detail = _located(sample, law.ppf, where, test.pvalue)
+    detail += f"; {error:.2g} is allowed for the pilot's error" if pilot_radius(law) else ""
     return Finding("KS distance", typical, test.statistic, test.pvalue, detail, figure=figure)
 
 

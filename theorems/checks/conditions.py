@@ -5,9 +5,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from theorems.algorithm.schedules import Batch, LearningRate
+from theorems.checks.given import refuted
 from theorems.errors import NotApplicable
 from theorems.model.scenario import Scenario
 from theorems.results import Assumption
+
+FAR_HORIZONS = "no pilot reaches the far horizons that this needs"
 
 
 class Symbols(NamedTuple):
@@ -33,9 +36,20 @@ def update_text(scenario: Scenario) -> str:
     return f"the update is {kind}" + (f" with {others}" if others else "")
 
 
+def false_claims(scenario: Scenario) -> list[Assumption]:
+    """No prediction is made from a minimizer or a tail index that a pilot has refuted."""
+    return list(refuted(scenario.sampled)) if scenario.sampled else []
+
+
+def require_known(scenario: Scenario, reason: str) -> None:
+    """For what means nothing if the linearisation is estimated."""
+    if scenario.sampled:
+        raise NotApplicable(f"the noise law is estimated, and {reason}")
+
+
 def outside_the_model(scenario: Scenario) -> list[Assumption]:
     """Those of the conditions behind `symbols` that fail."""
-    update, failing = scenario.update, []
+    update, failing = scenario.update, false_claims(scenario)
     if not update.is_linear or update.shrinks:
         failing += broken("SGD with no clipping and no weight decay", update_text(scenario))
     for name, schedule in (("learning rate", scenario.learning_rate), ("batch", scenario.batch)):

@@ -6,16 +6,17 @@ from contextlib import suppress
 import numpy as np
 
 from theorems.arrays import Floats
-from theorems.checks import against_law, figures
+from theorems.checks import against_law, figures, trend
 from theorems.checks.estimator import Estimator
 from theorems.checks.figures import STEPS, series
 from theorems.checks.limit import Limit
 from theorems.checks.theorem import Description
 from theorems.checks.trial import Trial
-from theorems.checks.vantage import place
+from theorems.checks.vantage import direction_name, place
 from theorems.errors import InputError
 from theorems.inference.hill import hill_interval
 from theorems.inference.laws import Law
+from theorems.laws.exact import Direction
 from theorems.results import Axis, Estimate, Figure
 from theorems.sgd.paths import Paths
 from theorems.stable.fit import StableFit, fit_stable
@@ -75,15 +76,28 @@ def describe_estimator(estimator: Estimator, trial: Trial, limit: Limit | None) 
     # The band is that of the exact law, so the points must be of the paths that have it.
     banded = estimator.errors(trial.exact_paths(scenario), axis)[steps]
     whose = "" if scenario.has_exact_law else ", linearised recursion"
-    drawn = [
-        figures.quantile_plot(banded, exact, name, law, place(steps, axis) + whose, _RARELY),
-        figures.tail_plot(sample, {name: exact} | ({"stable limit": law} if law else {})),
-    ]
+    drawn = [figures.tail_plot(sample, {name: exact} | ({"stable limit": law} if law else {}))]
+    if not scenario.sampled:  # the band has no room for a pilot's error
+        where = place(steps, axis) + whose
+        drawn.insert(0, figures.quantile_plot(banded, exact, name, law, where, _RARELY))
     if limit and len(estimator.rate_steps) > 1:
         estimate, figure = _rate(limit, paths)
         estimates.append(estimate)
         drawn.append(figure)
+    if limit and scenario.sampled:
+        estimates = [_limit_scale(limit, u) for u in limit.directions] + estimates
+        drawn.insert(0, trend.trend_figure(limit, paths))
     return estimates, drawn
+
+
+def _limit_scale(limit: Limit, u: Direction) -> Estimate:
+    error = limit.pilot_error(u)
+    return Estimate(
+        name=f"limit's scale along {direction_name(u)}",
+        observed=error.law.scale,
+        interval=error.scale_interval,
+        note="from the pilot",
+    )
 
 
 def _rate(limit: Limit, paths: Paths) -> tuple[Estimate, Figure]:

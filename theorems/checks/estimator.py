@@ -7,6 +7,7 @@ import numpy as np
 
 from theorems.arrays import Floats
 from theorems.checks.vantage import directions
+from theorems.inference.estimated import estimated_slopes
 from theorems.inference.laws import Law
 from theorems.inference.rates import Slopes, log_slopes
 from theorems.laws.exact import Direction, exact_law
@@ -68,7 +69,7 @@ class Estimator:
         """Of log|error| along the first direction, against log N unless told otherwise."""
         steps, axis = self.rate_steps, self.directions[0]
         errors = self.errors(paths, axis)
-        return log_slopes(
+        return (estimated_slopes if self.scenario.sampled else log_slopes)(
             np.log(steps) if abscissae is None else abscissae,
             np.array([errors[step] for step in steps]),
             [self.exact_law(axis, step) for step in steps],

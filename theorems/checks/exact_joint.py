@@ -22,6 +22,7 @@ _MOST_RUNS = 100_000  # the waves of each take some kilobytes
 # A wave's mean moves by at most its total variation times the error in a cdf. This is that of two
 # periods, which hold the bulk of the law at these frequencies.
 _PER_CDF_ERROR = 8
+_PER_PILOT_ERROR = 2  # a pilot's error is Hoeffding's, and a wave has twice the range of a cdf
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class ExactJoint:
         """Of those means."""
         steps = self.estimator.scenario.steps
         laws = (self.estimator.exact_law(u, steps) for u in self.estimator.directions)
-        return _PER_CDF_ERROR * max(map(numerical_error, laws))
+        factor = _PER_PILOT_ERROR if self.estimator.scenario.sampled else _PER_CDF_ERROR
+        return factor * max(map(numerical_error, laws))
 
 
 @lru_cache(maxsize=8)

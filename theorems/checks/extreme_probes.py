@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from theorems.arrays import Complexes, Floats
+from theorems.checks.conditions import FAR_HORIZONS, require_known
 from theorems.checks.estimator import Estimator
 from theorems.checks.exact_joint import exact_joint, last_errors
 from theorems.checks.figures import series
@@ -57,6 +58,7 @@ def limit_exponents(limit: Limit) -> Complexes:
 
 
 def _directions(estimator: Estimator, limit: Limit | None, trial: Trial) -> Finding:
+    require_known(estimator.scenario, "a pilot holds too few extremes of a sum to test them")
     scenario, joint = estimator.scenario, exact_joint(estimator)
     alpha, vantage = scenario.linearisation.noise.alpha, joint.vantage
     weights = sector_weights(alpha)
@@ -102,6 +104,7 @@ def _arc_distance(first: Floats, second: Floats) -> float:
 
 def _spectral(limit: Limit) -> Finding:
     """Far out, do the angles of the exact law's tail agree with the limit's spectral measure?"""
+    require_known(limit.scenario, FAR_HORIZONS)
     scenario, expect = limit.scenario, limit.scenario.expect
     alpha, vantage = scenario.linearisation.noise.alpha, exact_joint(limit.estimator).vantage
     if not (exponents := limit_exponents(limit)).any():

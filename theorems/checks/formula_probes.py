@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from theorems.arrays import Floats
+from theorems.checks.conditions import FAR_HORIZONS, require_known
 from theorems.checks.figures import STEPS, series
 from theorems.checks.judging import Finding, shown_if
 from theorems.checks.limit import Limit
@@ -23,6 +24,7 @@ _RANDOM_DIRECTIONS, _STANDARD_ERRORS = 20_000, 6
 
 def convergence(limit: Limit) -> Finding:
     """Does the exact law tend to the limit?"""
+    require_known(limit.scenario, FAR_HORIZONS)
     scenario, expect = limit.scenario, limit.scenario.expect
     required, step = expect.distance or expect.margin, max(expect.horizon, scenario.steps)
     step = expect.horizon if expect.distance else step
@@ -65,6 +67,7 @@ def convergence(limit: Limit) -> Finding:
 
 def exponent(limit: Limit) -> Finding:
     """Does the limit's scale fall at the stated power of N?"""
+    require_known(limit.scenario, FAR_HORIZONS)
     scenario, steps = limit.scenario, np.array([_FAR, MAX_STEPS])
     scales = np.array([limit.law(limit.directions[0], int(step)).scale for step in steps])
     span, noise = math.log(MAX_STEPS / _FAR), scenario.linearisation.noise
@@ -128,6 +131,7 @@ def normaliser(scenario: Scenario, jumps: Callable[[Scenario], tuple[Floats, Flo
     tail of the norm exactly when Λ has mass 1, that is when m(g) averages E|N(0, 1)|^α over
     standard normal vectors g.
     """
+    require_known(scenario, "its tail and the normaliser come from the same fit")
     noise, (counts, sizes) = scenario.linearisation.noise, jumps(scenario)
     expected, error = float(counts @ np.exp(noise.log_T(np.log(sizes)))), 0.0
     if noise.alpha == 2:

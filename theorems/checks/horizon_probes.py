@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 
 from theorems.checks import against_law, figures
+from theorems.checks.conditions import require_known
 from theorems.checks.estimator import Estimator
 from theorems.checks.judging import Finding, Probe, not_applicable
 from theorems.checks.trial import Trial
 from theorems.checks.vantage import directions, place, vantage_points
 from theorems.errors import NotApplicable
+from theorems.inference.laws import numerical_error
 from theorems.inference.rates import Slopes
 from theorems.sgd.paths import EARLY_STEPS
 
 ONE_STEP = "a rate needs at least two steps"
+_VAGUE = 0.1  # an allowance in the cdf, past which agreeing with a law says little
 
 
 def _early_and_late(estimator: Estimator) -> dict[str, list[int]]:
@@ -56,10 +59,16 @@ def two_sample_probes(estimator: Estimator) -> list[Probe[Trial]]:
 def _against_exact_law(
     estimator: Estimator, measure: against_law.Measurement, steps: Sequence[int], trial: Trial
 ) -> Finding:
+    if measure is not against_law.kolmogorov_smirnov:
+        require_known(estimator.scenario, "this test cannot allow for its error in the tails")
     paths, d = trial.exact_paths(estimator.scenario), estimator.scenario.dimension
     points = [(step, u) for step, u in vantage_points(steps, d) if estimator.is_random(u, step)]
     if not points:
         raise NotApplicable("no noise has reached these steps")
+    if estimator.scenario.sampled:
+        points = [(i, u) for i, u in points if numerical_error(estimator.exact_law(u, i)) < _VAGUE]
+    if not points:
+        raise NotApplicable(f"at these steps the pilot does not give the law to within {_VAGUE}")
     errors = {u: estimator.errors(paths, u) for u in directions(d)}
     comparisons = (
         (errors[u][step], estimator.exact_law(u, step), place(step, u)) for step, u in points

@@ -8,8 +8,11 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from theorems.arrays import Floats
+from theorems.checks.conditions import FAR_HORIZONS, require_known
 from theorems.checks.estimator import Estimator
+from theorems.checks.pilot_error import PilotError, variants_of
 from theorems.errors import NotApplicable
+from theorems.inference.estimated import pilot_radius
 from theorems.inference.laws import kolmogorov_distance
 from theorems.laws.exact import Direction
 from theorems.model.feasibility import overshoots
@@ -36,6 +39,7 @@ class Limit:
     estimator: Estimator
     stated: Callable[[Scenario, Direction, int], Stable]
     exponent: float
+    applies: Callable[[Scenario], bool] = lambda _: True
 
     @property
     def scenario(self) -> Scenario:
@@ -66,11 +70,30 @@ class Limit:
         exact = self.estimator.exact_law(direction, step)
         return kolmogorov_distance(exact, self.law(direction, step))
 
+    @cached_property
+    def variants(self) -> list[Scenario]:
+        """Those of a sampled problem that the theorem applies to."""
+        return list(filter(self.applies, variants_of(self.scenario)))
+
+    @lru_cache(maxsize=32)  # noqa: B019
+    def pilot_error(self, u: Direction) -> PilotError:
+        """At the last step."""
+        steps = self.scenario.steps
+        return PilotError.of(self.scenario, self.variants, u, lambda s: self.stated(s, u, steps))
+
+    @property
+    def largest_pilot_error(self) -> float:
+        """As a Kolmogorov distance. It is zero for a known problem."""
+        if not self.scenario.sampled:
+            return 0.0
+        return max(self.pilot_error(u).distance for u in self.directions)
+
     def largest_distance(self, step: int) -> float:
         return max(self.distance(u, step) for u in self.directions)
 
     def steps_until(self, distance: float, direction: Direction) -> int | None:
         """The distance need not fall monotonically, so the search comes down from the far end."""
+        require_known(self.scenario, FAR_HORIZONS)
         first = max(self.scenario.average.start, 1) if self.estimator.averaged else 1
         close = None
         for far in [step for step in _LADDER if step > first] + [first]:
@@ -84,17 +107,17 @@ class Limit:
         return close
 
     def prediction(self) -> dict[str, Any]:
+        found = {"exponent": self.exponent, "limit_laws": list(map(self._entry, self.directions))}
+        if not self.scenario.sampled:
+            found["steps_until_0.01"] = self.steps_until(0.01, self.directions[0])
+        return {**found, "linearised": not self.scenario.has_exact_law}
+
+    def _entry(self, u: Direction) -> dict[str, Any]:
         steps = self.scenario.steps
-        return {
-            "exponent": self.exponent,
-            "limit_laws": [
-                {
-                    "direction": list(u),
-                    **vars(self.law(u, steps)),
-                    "distance": self.distance(u, steps),
-                }
-                for u in self.directions
-            ],
-            "steps_until_0.01": self.steps_until(0.01, self.directions[0]),
-            "linearised": not self.scenario.has_exact_law,
-        }
+        law, distance = self.law(u, steps), self.distance(u, steps)
+        entry = {"direction": list(u), **vars(law), "distance": distance}
+        if not self.scenario.sampled:
+            return entry
+        error, linearised = self.pilot_error(u), self.estimator.exact_law(u, steps)
+        doubt = min(error.distance + pilot_radius(linearised, 0.05), 1.0)
+        return {**entry, "scale_interval": list(error.scale_interval), "distance_error": doubt}

@@ -9,9 +9,10 @@ import math
 import numpy as np
 
 from theorems.arrays import Booleans, Floats
-from theorems.checks import figures
+from theorems.checks import figures, trend
 from theorems.checks.figures import STEPS, series
-from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, shown_if
+from theorems.checks.given import LARGER_PILOT
+from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, Probe, shown_if
 from theorems.checks.limit import Limit
 from theorems.checks.trial import Trial
 from theorems.checks.vantage import place
@@ -19,12 +20,22 @@ from theorems.inference.goodness import dkw_pvalue, dkw_radius
 from theorems.inference.means import binomial_pvalues
 from theorems.inference.retesting import RETEST_SIZE
 from theorems.model.feasibility import MAX_DRAWS, draws_needed
+from theorems.model.sampled.pilot import VARIANTS
 from theorems.model.scenario import MAX_STEPS
-from theorems.results import Axis, Figure
+from theorems.results import Axis, Figure, Verdict
 from theorems.sgd.paths import Paths
 
 _RETRIES = 3  # stages spent on a check that more replicates should settle
+_TO_REJECT = 4  # times a pilot's 95% error, which it then passes about once in 10^9
 _MOST_ADVISED = 200_000  # replicates; past that, more steps are the cheaper way
+
+
+def assumption_probes(limit: Limit) -> list[Probe[Trial]]:
+    """An estimate may meet a theorem's assumptions by less than its own error."""
+    if not limit.scenario.sampled or len(limit.variants) == VARIANTS:
+        return []
+    detail = f"they hold for the estimate, but not across the pilot's error; {LARGER_PILOT}"
+    return [Probe("assumptions", lambda _: Finding(detail=detail, verdict=Verdict.INCONCLUSIVE))]
 
 
 def equivalence(limit: Limit, trial: Trial) -> Finding:
@@ -37,25 +48,37 @@ def equivalence(limit: Limit, trial: Trial) -> Finding:
     gaps = {u: figures.cdf_gaps(each) for u, each in levels.items()}
     u = max(gaps, key=lambda each: np.abs(gaps[each]).max())
     observed, predicted = float(np.abs(gaps[u]).max()), limit.largest_distance(steps)
-    radius = dkw_radius(n, EQUIVALENCE_ERROR)
-    shown = observed + radius <= margin
+    radius, doubt = dkw_radius(n, EQUIVALENCE_ERROR), limit.largest_pilot_error
+    room = margin - doubt
+    shown = observed + radius <= room
     # With no exact law, the real runs' own distance is known only from this sample.
     distance = predicted if scenario.has_exact_law else max(predicted, observed - radius / 2)
-    reachable = distance + dkw_radius(RETEST_SIZE * scenario.replicates, EQUIVALENCE_ERROR) < margin
-    pvalue = min(1.0, len(gaps) * dkw_pvalue(n, observed - margin))
+    reachable = distance + dkw_radius(RETEST_SIZE * scenario.replicates, EQUIVALENCE_ERROR) < room
+    pvalue = min(1.0, len(gaps) * dkw_pvalue(n, observed - margin - _TO_REJECT * doubt))
     rule = "It passes if the curve stays in the band: the margin less the sampling radius."
+    allowed, course = f"the sampling radius {radius:.3f}", ""
+    if scenario.sampled:
+        rule = "It passes if the curve stays in the band: the margin less both errors."
+        allowed += f" and the pilot's error {doubt:.3f}"
+        course = f"; {trend.trend_text(trend.distances(limit, paths, u))}"
+
+    def advice() -> str:
+        if scenario.sampled:
+            return _what_is_in_the_way(observed, radius, doubt, margin)
+        return _what_would_settle(limit, distance, observed <= predicted + radius)
+
     return Finding(
         "simulation to limit",
         predicted,
         observed,
         pvalue if scenario.expect.near_limit else None,
-        f"{place(steps, u)}: with the sampling radius {radius:.3f}, "
-        f"{'within' if shown else 'not shown within'} {margin:g}",
+        f"{place(steps, u)}: with {allowed}, "
+        f"{'within' if shown else 'not shown within'} {margin:g}{course}",
         shown_if(shown),
         retry=scenario.expect.near_limit or (reachable and trial.stage.number < _RETRIES),
-        advice=lambda: _what_would_settle(limit, distance, observed <= predicted + radius),
+        advice=advice,
         figure=lambda _: figures.cdf_difference(
-            levels[u], gaps[u], max(margin - radius, 0), "limit law", place(steps, u), rule
+            levels[u], gaps[u], max(room - radius, 0), "limit law", place(steps, u), rule
         ),
     )
 
@@ -69,6 +92,15 @@ def _round_up(value: float) -> int:
 def _replicates_for(room: float) -> int:
     """So that a retest's sampling radius fits in `room` twice: for the bound, and for luck."""
     return _round_up(math.log(2 / EQUIVALENCE_ERROR) / 2 / (room / 2) ** 2 / RETEST_SIZE)
+
+
+def _what_is_in_the_way(observed: float, radius: float, doubt: float, margin: float) -> str:
+    """A pilot does not reach far enough to promise a number of steps."""
+    if observed - radius - doubt > margin:
+        return "the limit has not arrived, and only more steps can bring it nearer"
+    if doubt >= max(observed, radius):
+        return f"the pilot's error is the largest part; {LARGER_PILOT}"
+    return f"more {'steps' if observed > radius else 'replicates'} may settle it"
 
 
 def _what_would_settle(limit: Limit, distance: float, as_predicted: bool) -> str:

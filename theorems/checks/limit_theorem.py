@@ -60,7 +60,8 @@ class LimitTheorem(Theorem):
 
     def limit(self, scenario: Scenario) -> Limit:
         self.require(scenario)
-        return Limit(Estimator(scenario, self.averaged), self.law, self.exponent(scenario))
+        estimator = Estimator(scenario, self.averaged)
+        return Limit(estimator, self.law, self.exponent(scenario), self.applies)
 
     @default_float_errors()
     def normaliser(self, scenario: Scenario, step: int | None = None) -> float:
@@ -113,7 +114,7 @@ class LimitTheorem(Theorem):
     def probes(self, scenario: Scenario, sampler: Sampler) -> list[Probe[Trial]]:
         limit, formulas = self.limit(scenario), Subject.FORMULAS
         estimator = limit.estimator
-        probes = exact_law_probes(estimator)
+        probes = limit_probes.assumption_probes(limit) + exact_law_probes(estimator)
         probes += dependence_probes(estimator) + extreme_probes(estimator, limit)
         if not scenario.has_exact_law:
             if not sampler.is_ours:

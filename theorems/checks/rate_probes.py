@@ -13,6 +13,7 @@ from theorems.checks.figures import STEPS, series
 from theorems.checks.horizon_probes import slope_finding
 from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, shown_if
 from theorems.checks.trial import Trial
+from theorems.inference import estimated
 from theorems.inference.rates import Slopes
 from theorems.inference.retesting import RETEST_SIZE
 from theorems.results import Axis, Figure
@@ -37,9 +38,12 @@ def sharp_exponent(iterate: Estimator, trial: Trial) -> Finding:
     if scenario.has_exact_law:
         return finding
     shown = found.equivalence_pvalue(SLOPE_MARGIN) <= EQUIVALENCE_ERROR
-    stated, room = scenario.expect.near_limit, SLOPE_MARGIN - abs(found.observed - found.predicted)
-    radius = found.radius(2 * EQUIVALENCE_ERROR) if not shown else SLOPE_MARGIN - room
-    allowed = SLOPE_MARGIN if shown else max(min(SLOPE_MARGIN - radius, SLOPE_MARGIN - room), 0)
+    margin = estimated.room(found, SLOPE_MARGIN)
+    stated, room = scenario.expect.near_limit, margin - abs(found.observed - found.predicted)
+    # An estimated law's allowance is for rejecting it, and `margin` has already made room for it.
+    sampling = replace(found, allowance=0) if scenario.sampled else found
+    radius = sampling.radius(2 * EQUIVALENCE_ERROR) if not shown else margin - room
+    allowed = margin if shown else max(min(margin - radius, margin - room), 0)
     return replace(
         finding,
         pvalue=found.pvalue(SLOPE_MARGIN) if stated else None,

@@ -9,6 +9,7 @@ from theorems.arrays import Seed
 from theorems.blas import one_blas_thread
 from theorems.checks.conditions import unmet
 from theorems.checks.judging import Probe, judge, not_applicable, section
+from theorems.checks.pilot_section import pilot_sections
 from theorems.checks.trial import Sampler, Simulator, Trial
 from theorems.errors import NotApplicable
 from theorems.inference.retesting import RETEST_SIZE, Stage
@@ -108,10 +109,10 @@ def run_theorems(
 
     plans = [theorem.plan(scenario, sampler) for theorem in theorems]
     probes = [probe for plan in plans for probe in plan]
+    sections = pilot_sections(scenario, level)
     judged = iter(judge(probes, trial_at, level, known_to_fail))
     # A sample that was retested is set aside, so what is shown comes from the last one.
     last = trials[-1] if trials[-1].has_run(scenario) else trials[0]
-    sections = []
     for theorem, plan in zip(theorems, plans, strict=True):
         if not plan:
             continue

@@ -30,6 +30,10 @@ def vantage_points(steps: Sequence[int], dimension: int) -> list[tuple[int, Dire
 def place(step: int, direction: Direction) -> str:
     if len(direction) == 1:
         return f"step {step:,}"
+    return f"step {step:,}, {direction_name(direction).removeprefix('the ')}"
+
+
+def direction_name(direction: Direction) -> str:
     if 1 in direction:
-        return f"step {step:,}, axis {direction.index(1) + 1}"
-    return f"step {step:,}, {'sum' if min(direction) > 0 else 'alternating sum'} of the axes"
+        return f"axis {direction.index(1) + 1}"
+    return f"the {'sum' if min(direction) > 0 else 'alternating sum'} of the axes"

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from theorems.results import number, printable
+from theorems.results import Check, Estimate, number, printable
 
 
 def prediction_text(prediction: dict[str, Any]) -> str:
     lines = [f"{prediction['scenario']}, after N = {prediction['steps']:,} steps"]
+    lines += _pilot(prediction["pilot"]) if "pilot" in prediction else []
     for name, entry in prediction["theorems"].items():
         lines.append(
             f"\n{name}: "
@@ -22,6 +23,15 @@ def prediction_text(prediction: dict[str, Any]) -> str:
         if "limit_laws" in entry:
             lines += _limits(entry)
     return printable("\n".join(lines))
+
+
+def _pilot(pilot: dict[str, Any]) -> list[str]:
+    checks = (Check(**each) for each in pilot["checks"])
+    return [
+        "\npilot: estimates, with 95% intervals",
+        *(f"  {Estimate(**each)}" for each in pilot["estimates"]),
+        *(f"  {each.verdict}: {each}" for each in checks),
+    ]
 
 
 def _moment(moment: dict[str, Any]) -> str:
@@ -52,9 +62,15 @@ def _limits(entry: dict[str, Any]) -> list[str]:
             f"Stable(alpha={law['alpha']:g}, beta={round(law['beta'], 6) + 0:g}, "
             f"scale={law['scale']:.6g}), now at distance {law['distance']:.3g}"
         )
-    steps = entry["steps_until_0.01"]
-    when = "only after more than 1e15 steps" if steps is None else f"from step {steps:,} on"
-    lines.append(f"  within 0.01 of the limit along the first of these {when}")
+        if interval := law.get("scale_interval"):
+            lines[-1] += (
+                f" ± {law['distance_error']:.2g}; "
+                f"the scale lies in [{number(interval[0])}, {number(interval[1])}]"
+            )
+    if "steps_until_0.01" in entry:
+        steps = entry["steps_until_0.01"]
+        when = "only after more than 1e15 steps" if steps is None else f"from step {steps:,} on"
+        lines.append(f"  within 0.01 of the limit along the first of these {when}")
     if entry["linearised"]:
         lines.append("  distances are those of the recursion linearised at the minimizer")
     return lines

@@ -1,7 +1,6 @@
 """The protocol between the gate and an implementation: a generator function of one `Run`."""
 
 import operator
-import traceback
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -14,6 +13,7 @@ from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
 from theorems.model.feasibility import draws_needed
 from theorems.model.scenario import Scenario
+from theorems.user_code import user_traceback as user_traceback
 
 _SPARE_DRAWS = 1e8  # numbers that may be drawn ahead of need
 _END = object()
@@ -134,14 +134,6 @@ def _guarded(call: Callable[[], Any], when: str) -> Any:
         raise BrokenImplementation(
             f"it raised an exception {when}\n{user_traceback(error)}"
         ) from error
-
-
-def user_traceback(error: BaseException) -> str:
-    """The traceback from the first frame that is the user's."""
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals["__name__"].startswith(("theorems.", "importlib")):
-        frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
 
 
 def _checked(value: Any, shape: tuple[int, ...], step: int) -> Floats:

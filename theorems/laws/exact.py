@@ -19,7 +19,7 @@ from theorems.model.scenario import Scenario
 from theorems.stable.inversion import InvertedLaw
 from theorems.stable.law import Stable
 from theorems.stable.point_mass import PointMass
-from theorems.stable.sums import WeightedSum
+from theorems.stable.sums import Sum
 
 EXACT_CENTRE_UP_TO = 10**6
 # Past that the centre is good to 1e-5 of itself, which this many spreads from θ* is still harmless.
@@ -88,7 +88,7 @@ def sample_weights(
     return v * reached, counts * batches, float(u @ centre)
 
 
-def noise_sum(scenario: Scenario, averaged: bool, direction: Direction, step: int) -> WeightedSum:
+def noise_sum(scenario: Scenario, averaged: bool, direction: Direction, step: int) -> Sum:
     """u·(the iterate or the average at `step`, less θ*), for the recursion linearised at θ*."""
     weights = sample_weights(scenario, averaged, direction, step)
     return scenario.linearisation.noise.weighted_sum(*weights)

@@ -5,7 +5,7 @@ The probes are drawn from a fixed seed, so that a class is accepted always or ne
 
 import math
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 from scipy import special
@@ -15,8 +15,9 @@ from theorems.errors import InputError
 from theorems.model.noise import Noise
 from theorems.model.problem import AdditiveProblem, Problem
 from theorems.model.problems import Linear
+from theorems.model.text import as_text
 from theorems.stable.law import tail_constant
-from theorems.stable.sums import WeightedSum
+from theorems.stable.sums import Sum, WeightedSum
 
 _ERROR = 1e-9  # the probability that one statistical probe refuses a consistent class
 _STANDARD_ERRORS = float(-special.ndtri(_ERROR / 1e4))  # shared among a matrix's entries
@@ -43,7 +44,7 @@ def _refuse(part: object, mismatch: str) -> NoReturn:
     raise InputError(f"{type(part).__name__} contradicts itself: {mismatch}")
 
 
-def _distance(draws: Floats, total: WeightedSum) -> float:
+def _distance(draws: Floats, total: Sum) -> float:
     """The KS distance, or 0 if chance explains it (Massart's inequality)."""
     gaps = total.law.cdf(np.sort(draws)) - (np.arange(draws.size) + 0.5) / draws.size
     radius = math.sqrt(math.log(2 / _ERROR) / (2 * draws.size)) + getattr(total.law, "error", 0)
@@ -91,19 +92,13 @@ def _check_root(problem: Problem, noise: Noise, rng: np.random.Generator) -> Non
         offset = np.median(at_optimum - stated, axis=(0, 1))
         _refuse(
             problem,
-            f"its `drift`, the mean gradient, is {_text(offset)} at the minimizer, not zero",
+            f"its `drift`, the mean gradient, is {as_text(offset)} at the minimizer, not zero",
         )
 
 
 def _mean(values: Floats) -> tuple[Floats, Floats]:
     """The mean over the samples, and how far chance could have moved it."""
     return values.mean(axis=0), _STANDARD_ERRORS * values.std(axis=0) / math.sqrt(len(values))
-
-
-def _text(values: Floats) -> str:
-    short: Any = {"float": "{:.4g}".format}
-    text = np.array2string(np.squeeze(values), separator=", ", threshold=16, formatter=short)
-    return text.replace("\n", "")
 
 
 def _check_derivatives(problem: Problem, noise: Noise, rng: np.random.Generator) -> None:
@@ -127,8 +122,8 @@ def _check_derivatives(problem: Problem, noise: Noise, rng: np.random.Generator)
     if not miss <= _AGREEMENT * np.abs(A).max():
         _refuse(
             problem,
-            f"`jacobian` is {_text(A)}, but the derivative of its `drift` at the minimizer is "
-            f"{_text(misses[len(misses) // 2][1])}",
+            f"`jacobian` is {as_text(A)}, but the derivative of its `drift` at the minimizer is "
+            f"{as_text(misses[len(misses) // 2][1])}",
         )
 
     errors = rng.standard_normal((60, d)) * np.geomspace(1e-2, 1e3, 60)[:, None]
@@ -180,5 +175,5 @@ def _check_gradient_noise(problem: Problem, noise: Noise, rng: np.random.Generat
             _refuse(
                 problem,
                 "the gradients at the minimizer of what `draw` returns do not have the stated "
-                f"noise law: they are a KS distance of {distance:.2g} apart along {_text(v)}",
+                f"noise law: they are a KS distance of {distance:.2g} apart along {as_text(v)}",
             )

@@ -80,7 +80,7 @@ def require_testable(scenario: Scenario) -> None:
     reach = np.abs(scenario.initial_error).max() * np.exp(_log_amplification(scenario))
     if scenario.problem.kernel is None or (scenario.update.is_linear and scenario.update.shrinks):
         reach += np.abs(scenario.problem.optimum).max()  # these work on θ, not on the error
-    if reach > _MOST_REACH * kick * scenario.noise.scale:
+    if reach > _MOST_REACH * kick * scenario.problem.noise_scale(scenario.noise):
         raise InputError(
             f"{scenario.name}: the start or the minimizer is so far out that float64 rounding "
             "would hide the noise; raise noise.scale, or move them"

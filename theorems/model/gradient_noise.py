@@ -14,7 +14,7 @@ from theorems.arrays import Floats
 from theorems.model.noise import Noise
 from theorems.model.noises.normal_product import normal_moment, normal_norm_moment
 from theorems.stable.law import tail_constant
-from theorems.stable.sums import Summand, WeightedSum
+from theorems.stable.sums import Sum, Summand, WeightedSum
 
 FAR_TAIL = 300.0  # a log x at which a tail is its leading term, yet still within float64
 _CANCELLED = 1e-7
@@ -43,7 +43,7 @@ class GradientNoise(ABC):
     def log_T(self, log_x: Floats) -> Floats: ...
 
     @abstractmethod
-    def weighted_sum(self, v: Floats, counts: Floats, loc: float) -> WeightedSum:
+    def weighted_sum(self, v: Floats, counts: Floats, loc: float) -> Sum:
         """loc + Σ_j v_j·(the sum of counts[j] independent copies of ζ)."""
 
     @abstractmethod

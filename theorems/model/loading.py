@@ -1,4 +1,4 @@
-"""Reads scenarios from TOML files, and knows the built-in ones."""
+"""Reads scenarios from TOML files and Python files, and knows the built-in ones."""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -7,6 +7,7 @@ from pathlib import Path
 from theorems.errors import InputError
 from theorems.model.scenario import Scenario
 from theorems.settings import read_settings, unknown
+from theorems.user_code import load_named, names_code
 
 Source = Scenario | str | PathLike[str]
 PROFILES = ("quick", "full")
@@ -25,8 +26,17 @@ def built_in_scenarios(profile: str = "quick") -> list[Scenario]:
     return [load_scenario(path) for path in _built_in_files(profile).values()]
 
 
+def _from_code(target: str) -> Scenario:
+    found = load_named(target, "scenario", lambda each: isinstance(each, Scenario), portable=True)
+    assert isinstance(found, Scenario)
+    is_named = found.name != Scenario.model_fields["name"].default
+    return found if is_named else found.replace(name=Path(target.rpartition(":")[0]).stem)
+
+
 def load_scenario(source: str | PathLike[str]) -> Scenario:
-    """Read a TOML file, or the built-in scenario of that name."""
+    """Read a TOML file or the built-in scenario of that name, or run FILE.py for its :SCENARIO."""
+    if names_code(str(source)):
+        return _from_code(str(source))
     path = Path(source)
     if not path.is_file():
         known = _built_in_files()

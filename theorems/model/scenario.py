@@ -25,8 +25,10 @@ from theorems.model import noises  # noqa: F401  (registers the built-in kinds)
 from theorems.model.consistency import require_consistent
 from theorems.model.linearisation import Linearisation
 from theorems.model.noise import Noise
+from theorems.model.oracle import Oracle
 from theorems.model.problem import Problem
 from theorems.model.problems import Quadratic
+from theorems.model.sampled.problem import OwnNoise, SampledProblem
 from theorems.model.step_grid import step_grid
 from theorems.settings import Settings
 
@@ -50,10 +52,15 @@ def _without_defaults(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=64)
-def _linearise(problem: Problem, noise: Noise) -> Linearisation:
+def _linearise(problem: Oracle, noise: Noise) -> Linearisation:
     """Every prediction starts here, so none is made from parts that contradict each other."""
-    require_consistent(problem, noise)
+    if isinstance(problem, Problem):
+        require_consistent(problem, noise)
     return problem.linearise(noise)
+
+
+def _is_own(noise: Noise) -> bool:
+    return isinstance(noise, OwnNoise)
 
 
 class Expectations(Settings):
@@ -73,8 +80,8 @@ class Scenario(Settings):
     steps: int = Field(default=1000, ge=1, le=MAX_STEPS)
     replicates: int = Field(default=10_000, ge=1, le=10**7)
     start: tuple[float, ...] | None = None
-    problem: SerializeAsAny[Problem] = Quadratic()
-    noise: SerializeAsAny[Noise]
+    problem: SerializeAsAny[Oracle] = Quadratic()
+    noise: SerializeAsAny[Noise] = Field(default=OwnNoise(), exclude_if=_is_own)
     learning_rate: RateSchedule = LearningRate()
     batch: BatchSchedule = Batch()
     update: AnyUpdate = Sgd()
@@ -116,16 +123,25 @@ class Scenario(Settings):
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
         d = self.dimension
+        if _is_own(self.noise) and not self.sampled:
+            raise InputError("noise: is required")
         self.problem.check_noise(self.noise)
         if self.start is not None and len(self.start) != d:
             raise InputError(f"start: has {len(self.start)} entries for a problem of dimension {d}")
-        if np.abs([self.initial_point, self.problem.optimum]).max() > 1e30:
+        # A sampled problem's pilot waits until a prediction needs it.
+        optimum = self.sampled.minimizer or () if self.sampled else self.problem.optimum
+        if np.abs([0, *optimum, *(self.start or ())]).max() > 1e30:
             raise InputError("start and minimizer must not exceed 1e30 in size")
         return self
 
     @property
     def dimension(self) -> int:
         return self.problem.dimension
+
+    @property
+    def sampled(self) -> SampledProblem | None:
+        """The problem, if its linearisation is estimated."""
+        return self.problem if isinstance(self.problem, SampledProblem) else None
 
     @property
     def initial_point(self) -> Floats:

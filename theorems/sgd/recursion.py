@@ -11,7 +11,7 @@ from numba.extending import is_jitted
 
 from theorems.arrays import Floats, Integers
 from theorems.compiled import compiled
-from theorems.model.problem import Kernel, Problem
+from theorems.model.oracle import Kernel, Oracle
 from theorems.model.scenario import Scenario
 
 # The rows of the state, each (d, replicates). The first two are errors: θ* has been subtracted.
@@ -95,7 +95,7 @@ _consume_inline = numba.njit(nogil=True)(_consume)
 class Recursion:
     """Runs a scenario's algorithm on `problem`, for a block of replicates."""
 
-    def __init__(self, scenario: Scenario, problem: Problem, replicates: int) -> None:
+    def __init__(self, scenario: Scenario, problem: Oracle, replicates: int) -> None:
         self._scenario, self._problem, self._optimum = scenario, problem, problem.optimum
         self._state = np.zeros((4, problem.dimension, replicates))
         self._state[[_ITERATE, _AVERAGE]] = scenario.initial_error[:, None]

@@ -1,6 +1,7 @@
 """The law of a weighted sum of independent copies of one variable."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from functools import cached_property, lru_cache
 from typing import Protocol
@@ -36,11 +37,66 @@ def _tabulated(summand: Summand) -> Complexes:
     return summand.log_cf(np.exp(np.arange(_FIRST, _LAST) * lattice.SPACING))
 
 
-class WeightedSum:
+def scaled_sum(single: Complexes, logs: Floats, counts: Floats, signs: Floats | None) -> Complexes:
+    """The log CF of a sum of copies of one variable, from its own, both on the lattice.
+
+    `counts` copies have each weight signs·exp(logs), at most 1 in size. With no signs the variable
+    is symmetric.
+    """
+    first = math.floor(logs.min() / lattice.SPACING) - lattice.REACH
+    size = lattice.REACH + 1 - first
+    padded = np.concatenate([np.zeros(-first), single, np.full(lattice.REACH, single[-1])])
+    total = np.correlate(padded.real, lattice.spread(counts, logs, first, size)) + 0j
+    if signs is not None:
+        total += 1j * np.correlate(padded.imag, lattice.spread(counts * signs, logs, first, size))
+    return total
+
+
+class Sum(ABC):
+    """`loc` plus a weighted sum of independent variables, whose largest weight is `_largest`."""
+
+    loc: float
+    alpha: float
+    _largest: float
+
+    @property
+    @abstractmethod
+    def law(self) -> Stable | InvertedLaw | PointMass: ...
+
+    @abstractmethod
+    def log_cf(self, t: Floats) -> Complexes:
+        """The log CF of the sum less `loc`, at t > 0; −inf where the CF is negligible."""
+
+    @property
+    @abstractmethod
+    def _width(self) -> float:
+        """A t at which the CF has fallen noticeably."""
+
+    def absolute_moment(self, p: float) -> float:
+        """E|X|^p, for 1 < p < α or p = α = 2, to about 1e-4."""
+        if not self._largest:
+            return float(abs(self.loc) ** p)
+        width = 1 / max(1 / self._width, abs(self.loc))
+        if p == 2:
+            tiny = 1e-8 * self._width
+            return float(-2 * self.log_cf(np.array([tiny]))[0].real / tiny**2 + self.loc**2)
+        step = 0.01
+        t = np.exp(np.arange(-180, 20, step))
+        logs = self.log_cf(t * width) + 1j * self.loc * width * t
+        loss = 2 * np.exp(logs.real) * np.sin(logs.imag / 2) ** 2 - np.expm1(logs.real)
+        integrand = loss * t**-p
+        # Towards t = 0 the integrand is t^(α−p) times a slowly varying factor, taken as linear.
+        decay = self.alpha - p
+        drift = (integrand[0] - integrand[200] * math.exp(-decay * 200 * step)) / (200 * step)
+        integral = np.trapezoid(integrand, dx=step) + integrand[0] / decay + drift / decay**2
+        return float(2 / np.pi * math.gamma(p + 1) * np.sin(np.pi * p / 2) * integral / width**p)
+
+
+class WeightedSum(Sum):
     """loc + Σ_m weights[m] · (the sum of counts[m] independent copies of the summand)."""
 
     def __init__(self, summand: Summand, weights: Floats, counts: Floats, loc: float = 0) -> None:
-        self._summand, self.loc = summand, loc
+        self._summand, self.alpha, self.loc = summand, summand.alpha, loc
         self._largest = float(np.abs(weights).max())
         if not self._largest:  # as before the first step with a rate above zero
             return
@@ -60,7 +116,6 @@ class WeightedSum:
         return InvertedLaw(self.log_cf, self._log_tail, self._width, self.loc)
 
     def log_cf(self, t: Floats) -> Complexes:
-        """The log CF of the sum less `loc`, at t > 0; −inf where the CF is negligible."""
         if not self._largest:
             return np.zeros(t.size, dtype=complex)
         t = t * self._largest
@@ -78,25 +133,6 @@ class WeightedSum:
         logs[rough] = moduli + 1j * (phases + others.imag)
         return logs
 
-    def absolute_moment(self, p: float) -> float:
-        """E|X|^p, for 1 < p < α or p = α = 2, to about 1e-4."""
-        if not self._largest:
-            return float(abs(self.loc) ** p)
-        width = 1 / max(1 / self._width, abs(self.loc))
-        if p == 2:
-            tiny = 1e-8 * self._width
-            return float(-2 * self.log_cf(np.array([tiny]))[0].real / tiny**2 + self.loc**2)
-        step = 0.01
-        t = np.exp(np.arange(-180, 20, step))
-        logs = self.log_cf(t * width) + 1j * self.loc * width * t
-        loss = 2 * np.exp(logs.real) * np.sin(logs.imag / 2) ** 2 - np.expm1(logs.real)
-        integrand = loss * t**-p
-        # Towards t = 0 the integrand is t^(α−p) times a slowly varying factor, taken as linear.
-        decay = self._summand.alpha - p
-        drift = (integrand[0] - integrand[200] * math.exp(-decay * 200 * step)) / (200 * step)
-        integral = np.trapezoid(integrand, dx=step) + integrand[0] / decay + drift / decay**2
-        return float(2 / np.pi * math.gamma(p + 1) * np.sin(np.pi * p / 2) * integral / width**p)
-
     @cached_property
     def _tables(self) -> tuple[Integers, Complexes, Complexes]:
         """The largest terms, and the lattice log CF of the others and of all."""
@@ -110,15 +146,8 @@ class WeightedSum:
         if not terms.size:
             return np.zeros_like(single)
         weights, counts = self._weights[terms], self._counts[terms]
-        logs = np.log(np.abs(weights))
-        first = math.floor(logs.min() / lattice.SPACING) - lattice.REACH
-        size = lattice.REACH + 1 - first
-        padded = np.concatenate([np.zeros(-first), single, np.full(lattice.REACH, single[-1])])
-        total = np.correlate(padded.real, lattice.spread(counts, logs, first, size)) + 0j
-        if self._summand.skew:
-            signed = lattice.spread(counts * np.sign(weights), logs, first, size)
-            total += 1j * np.correlate(padded.imag, signed)
-        return total
+        signs = np.sign(weights) if self._summand.skew else None
+        return scaled_sum(single, np.log(np.abs(weights)), counts, signs)
 
     @property
     def _width(self) -> float:

@@ -4,6 +4,8 @@ from typing import Any
 
 from theorems.blas import one_blas_thread
 from theorems.checks.conditions import unmet
+from theorems.checks.pilot_section import pilot_sections
+from theorems.checks.theorem import LEVEL
 from theorems.model.feasibility import require_stability
 from theorems.model.scenario import Scenario
 from theorems.suite.registry import THEOREMS
@@ -19,4 +21,7 @@ def predict(scenario: Scenario) -> dict[str, Any]:
         details = {"reason": reason} if reason else theorem.predict(scenario)
         if details:
             entries[theorem.name] = {"applies": not reason, **details}
-    return {"scenario": scenario.name, "steps": scenario.steps, "theorems": entries}
+    found = {"scenario": scenario.name, "steps": scenario.steps, "theorems": entries}
+    for pilot in pilot_sections(scenario, LEVEL):
+        found["pilot"] = pilot.model_dump(mode="json", include={"statement", "checks", "estimates"})
+    return found

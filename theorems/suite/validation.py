@@ -15,7 +15,7 @@ from theorems.checks.theorem import (
     scenario_result,
 )
 from theorems.checks.trial import Simulator
-from theorems.gating.loading import load_implementation, name_of
+from theorems.gating.loading import load_implementation
 from theorems.gating.protocol import Implementation
 from theorems.inference.retesting import require_level
 from theorems.model.feasibility import draws_needed
@@ -30,6 +30,7 @@ from theorems.sgd.workers import Progress, hire
 from theorems.suite.registry import THEOREMS
 from theorems.suite.user_code import Outcome, judge_users_code
 from theorems.suite.user_sampler import UserSampler
+from theorems.user_code import name_of
 
 
 def validate(

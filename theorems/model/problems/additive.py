@@ -12,7 +12,8 @@ from scipy import special
 from theorems.arrays import Floats
 from theorems.compiled import compiled
 from theorems.errors import InputError
-from theorems.model.problem import AdditiveProblem, Kernel
+from theorems.model.oracle import Kernel
+from theorems.model.problem import AdditiveProblem
 
 _LOGISTIC_AT_ONE = 1 / (1 + math.exp(-1))
 _LOG2_E = math.log2(math.e)

@@ -8,7 +8,8 @@ from theorems.arrays import Floats
 from theorems.compiled import compiled
 from theorems.model.noise import Noise
 from theorems.model.noises.normal_product import NormalProduct, normal_norm_moment
-from theorems.model.problem import Kernel, Problem
+from theorems.model.oracle import Kernel
+from theorems.model.problem import Problem
 from theorems.model.problems.additive import like
 
 
