@@ -178,7 +178,7 @@ def test_whole_numbers_by_step_are_data(tmp_path):
 @pytest.mark.parametrize("count", ["-1", "0.5", "1e30"])
 def test_counts_must_count(count, tmp_path):
     (path := tmp_path / "tally.csv").write_text(f"value,count\n1.5,3\n2.5,{count}\n")
-    with pytest.raises(InputError, match="counts (must|add up)"):
+    with pytest.raises(InputError, match=r"counts (must|add up)"):
         read_data(path, counts="count")
 
 

@@ -103,7 +103,7 @@ def as_gradients(array: np.ma.MaskedArray[Any, Any], at_least: int) -> Floats:
     require_size(*array.shape)
     rows = np.asarray(array)
     if np.ma.is_masked(array):
-        rows = rows[~array.mask.any(axis=1)]
+        rows = rows[~np.ma.getmaskarray(array).any(axis=1)]
     if len(rows) < at_least:
         raise InputError(
             f"{len(rows)} rows are too few: at least {at_least} are needed, one for each sample"
