@@ -31,12 +31,22 @@ OLD = {
     "keras": (["keras==3.9.0"], {"a loss scale"}),
     "transformers": (["transformers==4.45.2", "accelerate==1.0.1"], {"uneven rows", "two epochs"}),
 }
-FAILS_TODAY = {"keras": {"accumulation with a schedule"}, "lightning": {"two epochs"}}
+FAILS_TODAY = {
+    "accelerate": {"uneven rows"},
+    "keras": {"accumulation with a schedule", "two epochs"},
+    "lightning": {"two epochs"},
+}
 
 
 def accelerate_cases():
     train = import_module("trainer_accelerate").train
-    yield "accumulation with a scheduler", train, {"recipe": EXAMPLES / "trainer_accelerate.toml"}
+    recipe = EXAMPLES / "trainer_accelerate.toml"
+    yield "accumulation with a scheduler", train, {"recipe": recipe}
+    yield (
+        "uneven rows",
+        train,
+        {"recipe": {"update": {"momentum": 0.9}, "learning_rate": 0.1}, "uneven_rows": True},
+    )
 
 
 def keras_cases():
@@ -56,6 +66,7 @@ def keras_cases():
 
     yield "a loss scale", scaled, {"recipe": {"learning_rate": 0.01}}
     yield "accumulation at a constant rate", accumulated, {"recipe": {"learning_rate": 0.01}}
+    yield "two epochs", accumulated, {"recipe": {"learning_rate": 0.01}, "epochs": 2}
     recipe = {"learning_rate": lambda i: 0.01 * 0.95 ** (i - 1), "steps": 40}
     yield "accumulation with a schedule", scheduled, {"recipe": recipe}
 
@@ -81,7 +92,7 @@ def surprises(library):
     release, count = version(library), 0
     requirements, faults = OLD.get(library, ([], set()))
     failing = FAILS_TODAY.get(library, set())
-    failing |= faults if f"{library}=={release}" in requirements else set()
+    failing = failing | (faults if f"{library}=={release}" in requirements else set())
     for name, train, options in CASES[library]():
         results, times = [], []
         for _ in range(SEEDS):

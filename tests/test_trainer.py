@@ -4,6 +4,7 @@ import copy
 import io
 import math
 import pickle
+import re
 import sys
 from importlib import import_module
 
@@ -181,6 +182,7 @@ def test_work_done_again_after_a_crash_is_counted_once(lost, torch):
 
     results = theorems.gate_trainer(train, recipe=SMALL.replace(update={"momentum": 0.9}))
     results.assert_passed()
+    assert ("trained on again" in "".join(results.not_exercised)) == bool(lost)
     assert "resuming" not in "".join(results.not_exercised)
 
 
@@ -355,3 +357,36 @@ def test_the_fixture_and_the_command(loop, sgd_gate, cli, tmp_path):
     assert (status, "ignores the model" in out, "--trainer --epochs 2" in out) == (1, True, True)
     for stray in (["--epochs", 2], ["--trainer", "--no-replay"]):
         assert cli("gate", f"{file}:train", *stray)[0] == 2
+
+
+def test_a_setting_too_small_to_show_is_listed(torch, loop):
+    train = loop(optimizer=lambda parameters: torch.optim.AdamW(parameters, weight_decay=0.01))
+    recipe = SMALL.replace(update={"kind": "adamw", "weight_decay": 0.01})
+    for rate, is_listed in ((1e-2, False), (1e-6, True)):
+        results = theorems.gate_trainer(train, recipe=recipe.replace(learning_rate=rate))
+        results.assert_passed()
+        assert any(line.startswith("weight_decay") for line in results.not_exercised) == is_listed
+
+
+def test_a_last_step_that_was_never_seen_is_inconclusive(torch):
+    """As when the process that took it is still alive."""
+
+    def train(job):
+        for i, batch in enumerate(torch.utils.data.DataLoader(job.dataset, job.batch_size), 1):
+            job.model.zero_grad()
+            job.model(**batch)["loss"].backward()
+            torch.optim.SGD(job.model.parameters(), job.learning_rate(i)).step()
+        job.model.layers[0].weight.data = torch.empty(0)
+
+    assert theorems.gate_trainer(train, recipe=SMALL).exit_status == 3
+
+
+def test_the_manuals_example_prints_what_is_shown(torch, root, sgd_gate):
+    page, names = (root / "docs/trainers.md").read_text("utf-8"), {}
+    [code] = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    exec(code, names)
+    names["test_training"](sgd_gate)
+    exec(code.replace(" / MICRO_BATCHES).backward()", ").backward()"), names)
+    with pytest.raises(pytest.fail.Exception) as failure:
+        names["test_training"](sgd_gate)
+    assert re.search(r"^Diagnosis: .*", page, re.MULTILINE)[0] in str(failure.value)

@@ -26,6 +26,7 @@ class Course:
     """`passes` are those of each step, over all ranks. `paths` holds θ_0, θ_1, … for each rank.
 
     A path is short of its last iterate if that was never seen, or if the run `diverged`.
+    `redone` counts the rows whose work was lost, and done again from a checkpoint.
     """
 
     task: Task
@@ -33,10 +34,11 @@ class Course:
     passes: list[list[Entry]]
     paths: dict[int, Floats]
     diverged: bool
+    redone: int
 
     @classmethod
     def of(cls, entries: Sequence[Entry], task: Task, timetable: Timetable) -> "Course":
-        by_rank, paths, diverged = [], {}, False
+        by_rank, paths, diverged, redone = [], {}, False, 0
         for rank in sorted({entry.rank for entry in entries}):
             own = [entry for entry in entries if entry.rank == rank]
             sound = [np.abs(entry.theta).max() < _DIVERGED for entry in own]
@@ -44,11 +46,12 @@ class Course:
                 own, diverged = own[: max(sound.index(False), 1)], True
             shares = (timetable.batches / own[0].ranks).tolist()
             passes = _surviving([entry for entry in own if len(entry.rows)], sum(shares))
+            redone += _count(own) - _count(passes)
             by_rank.append(steps := list(_steps(passes, shares)))
             left = [e.theta for e in own if not len(e.rows) and e.copy == passes[-1].copy]
             paths[rank] = np.array([*(step[0].theta for step in steps), *left[-1:]])
         together = [list(chain(*step)) for step in zip_longest(*by_rank, fillvalue=[])]
-        return cls(task, timetable, together, paths, diverged)
+        return cls(task, timetable, together, paths, diverged, redone)
 
     @property
     def path(self) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from theorems.arrays import Booleans, Floats
 from theorems.checks.judging import Finding, Probe, judge, section
 from theorems.gating.evidence.kind import hidden_by_rounding
+from theorems.gating.judgement import idle_settings
 from theorems.gating.trainer import bookkeeping
 from theorems.gating.trainer.course import Course
 from theorems.gating.trainer.replayed import Replayed
@@ -82,9 +83,8 @@ class Judgement:
             )
             yield "last step", Finding(detail=detail, verdict=Verdict.INCONCLUSIVE)
         if min(map(len, course.paths.values())) <= len(course.passes) and not course.diverged:
-            detail = "its result is read when the process that took it ends, and that has not"
-            if len({len(path) for path in course.paths.values()}) == 1 or not self.has_ranks:
-                yield "last step", Finding(detail=detail, verdict=Verdict.INCONCLUSIVE)
+            detail = "its result was not seen; let the ranks' processes end, with whole parameters"
+            yield "last step", Finding(detail=detail, verdict=Verdict.INCONCLUSIVE)
 
     @cached_property
     def failed(self) -> set[str]:
@@ -116,7 +116,11 @@ class Judgement:
             yield "averaging: no averaged model was returned"
         elif replayed.average is None:
             yield "averaging: the average's steps were not all seen"
+        if course.redone:
+            yield f"the first attempt at {course.redone:,} rows that were trained on again"
         yield from self._clipping()
+        if not self.failed:
+            yield from idle_settings(course.task.scenario.update, [replayed.trace])
         unmet = {
             "accumulation: each step was one backward pass": course.micro_batches.max() == 1,
             "several epochs (epochs=)": timetable.epochs == 1,

@@ -58,13 +58,14 @@ def launch(
 def _call(train: Trainer, job: Job, task: Task) -> tuple[list[Floats], str]:
     try:
         result = train(job)
+        returned = list(_models_in(result, task))
     except Runaway as error:
         return [], str(error)
     except (Exception, SystemExit) as error:
         return [], f"it raised an exception\n{user_traceback(error)}"
     if inspect.isgenerator(result):
         return [], "it is a generator, so none of it ran; a trainer is a plain function of the job"
-    return list(_models_in(result, task)), ""
+    return returned, ""
 
 
 def _gather_late(own: Outcome, store: Any, seed: int) -> Outcome:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.util import Finalize
 from typing import Any, ClassVar
 
@@ -70,5 +71,8 @@ class Recorder:
         self._open.pop((self._folder, os.getpid()), None)
         if self._last:
             flat, last = self._last
-            left = last._replace(time=time.monotonic(), rows=last.rows[:0], theta=numbers(flat()))
-            journal.append(self._folder, left)
+            with suppress(RuntimeError):  # sharded parameters cannot be read outside a pass
+                theta = numbers(flat())
+                if theta.shape == last.theta.shape:
+                    left = last._replace(time=time.monotonic(), rows=last.rows[:0], theta=theta)
+                    journal.append(self._folder, left)

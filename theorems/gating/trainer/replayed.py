@@ -10,9 +10,29 @@ from theorems.algorithm.average import Average
 from theorems.arrays import Floats
 from theorems.checks.judging import Finding
 from theorems.gating.replay import Replay, replay_steps
-from theorems.gating.shadow import Prediction, predict_averages
+from theorems.gating.shadow import Gradient, Prediction, predict_averages
+from theorems.gating.trace import Trace
 from theorems.gating.trainer.course import Course
 from theorems.results import Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class _Recorded(Trace):
+    """All of θ as one replicate, with the gradients of the rows that were really used."""
+
+    course: Course
+
+    @cached_property
+    def start(self) -> Floats:
+        return self.course.path[:1]
+
+    @cached_property
+    def gradients(self) -> list[Gradient]:
+        return self.course.gradients
+
+    @cached_property
+    def rates(self) -> Floats:
+        return self.course.rates
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +89,12 @@ class Replayed:
         arrays = (whole.yielded, whole.expected, whole.allowance, whole.changes)
         by_entry = (each[kept].transpose(0, 2, 1) for each in arrays)
         return Replay("parameter", "the same rows", whole.steps[kept], *by_entry)
+
+    @property
+    def trace(self) -> Trace:
+        course, steps = self.course, np.arange(1, self.shown + 1)
+        iterates, samples = course.path[steps, None], np.empty((0, 1, 0))
+        return _Recorded(course.task.scenario, steps, iterates, None, samples, 0, 1, course)
 
     @cached_property
     def handed_back(self) -> Floats | None:
