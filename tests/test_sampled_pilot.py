@@ -227,7 +227,7 @@ def test_a_mistake_gets_one_clear_line(message):
 
 
 def test_a_sampled_problem_takes_no_noise_table_and_any_other_needs_one():
-    with pytest.raises(InputError, match="takes none"):
+    with pytest.raises(InputError, match="no table to set"):
         Scenario(problem=problem_of(), noise={"kind": "gaussian"})
     with pytest.raises(InputError, match="noise: is required"):
         Scenario()

@@ -75,10 +75,12 @@ def test_a_pilot_too_small_to_show_the_limit_is_inconclusive_and_never_fails():
         ({"tail_index": 2.5}, "tail index"),
     ],
 )
-def test_a_false_claim_fails_and_nothing_is_predicted_from_it(given, check):
+def test_a_false_claim_fails_and_nothing_is_predicted_from_it(given, check, tmp_path):
     scenario = disguised(KNOWN, pilot_size=4 * SMALL, **given)
     results = iterate_limit.check(scenario, 0, workers=1)
     assert [c.name for c in results.checks if c.verdict is Verdict.FAILED] == [check]
+    theorems.write_report(results, tmp_path)
+    assert "whole interval lies in the band" in (tmp_path / "report.html").read_text("utf-8")
     with pytest.raises(NotApplicable, match=f"given {check}"):
         iterate_limit.limit_law(scenario)
 
@@ -92,7 +94,7 @@ def test_a_claim_that_is_slightly_false_does_not_pass(given):
 def test_a_slowly_varying_factor_does_not_refute_the_true_claims():
     known = KNOWN.replace(noise={"kind": "log-pareto", "alpha": 1.5, "skew": 1})
     scenario = disguised(known, minimizer=[1, -1], tail_index=1.5, pilot_size=8 * SMALL)
-    assert iterate_limit.check(scenario, 0, workers=1).verdict is Verdict.INCONCLUSIVE
+    assert theorems.validate(scenario, 0, workers=1).verdict is Verdict.INCONCLUSIVE
 
 
 def test_finite_variance_is_said_and_refutes_a_heavy_index():

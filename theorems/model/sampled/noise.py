@@ -14,6 +14,7 @@ from theorems.model.sampled.survey import Survey
 _ARC = 1 / 32  # radians between the vectors at which m and n are computed; the rest interpolate
 _ROWS_AT_ONCE = 128
 _UNREACHED = 1e-5  # of the largest spread; an estimated Jacobian mixes in about its own error
+_BARELY = 1.001
 _MOMENT_ALLOWANCE = 1.1  # for the thinning of the atoms, which is good to about 1%
 
 
@@ -66,7 +67,8 @@ class EstimatedNoise(GradientNoise):
         total = float(found.weights @ sizes**p)
         if found.tail:
             index = found.tail.interval(2)[0]
-            index = index if index > p else (found.tail.index + p) / 2
+            if index <= p:  # the interval allows no such moment, so the stated α is relied on
+                index = max((max(found.tail.index, self.alpha) + p) / 2, _BARELY * p)
             edge = max(found.edge, found.tail.shifted(found.edge))
             reach = np.linalg.norm(found.directions @ found.root, axis=1)
             total += float(found.chances @ (edge * reach) ** p) * index / (index - p)

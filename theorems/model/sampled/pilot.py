@@ -23,6 +23,7 @@ from theorems.model.sampled.noise import EstimatedNoise
 from theorems.model.sampled.survey import Survey, survey
 from theorems.model.sampled.tail import PowerTail
 from theorems.model.text import as_text
+from theorems.sgd.pace import paced
 
 VARIANTS = 32
 INTERVAL = float(special.stdtrit(VARIANTS, 0.975))  # standard errors, for 95%
@@ -111,8 +112,13 @@ def _require_stable(jacobians: list[Floats], theta: Floats) -> None:
 
 
 def _alpha(found: Survey, given: float | None) -> float:
-    index = given or (found.tail.index if found.tail else 2)
-    return 2.0 if index >= 2 or found.tail is None else float(np.clip(index, *_ALPHAS))
+    """A claim of finite variance is taken only if the tail leaves a variance to estimate."""
+    if (tail := found.tail) is None:
+        return 2.0
+    if given and given >= 2:
+        given = 2 if tail.interval(_AGREES)[1] >= 2 else None
+    index = given or tail.index
+    return 2.0 if index >= 2 else float(np.clip(index, *_ALPHAS))
 
 
 class _Run:
@@ -131,7 +137,13 @@ class _Run:
 
     def survey(self, of: Callable[[Floats], Floats], share: int) -> Survey:
         size = max(self.size // share, LEAST_SIZE)
-        return survey(lambda n: of(self.functions.draw(self.rng, n)), size, self._chunk)
+        with paced(size, apart=True) as pace:
+
+            def draw(n: int) -> Floats:
+                pace.count(n)
+                return of(self.functions.draw(self.rng, n))
+
+            return survey(draw, size, self._chunk)
 
     def gradients(self, theta: Floats, share: int) -> Survey:
         return self.survey(partial(self.functions.at, theta), share)

@@ -113,8 +113,10 @@ class SampledProblem(Oracle):
     def _outcome(self) -> Pilot | InputError:
         """A refusal is kept too, or a sweep would find it again at every point."""
         minimizer = None if self.minimizer is None else np.array(self.minimizer)
-        size = self.pilot_size or _PILOT_NUMBERS // max(self.dimension, 2)
         try:
+            size = self.pilot_size or _PILOT_NUMBERS // max(
+                self.dimension, self.sample_width // 2, 2
+            )
             return run_pilot(self.functions, minimizer, self.tail_index, size, self.pilot_seed)
         except InputError as error:
             return error
@@ -166,7 +168,9 @@ class SampledProblem(Oracle):
 
     def check_noise(self, noise: Noise) -> None:
         if noise != OwnNoise():
-            raise InputError("noise: a SampledProblem takes none; its sampler is its noise")
+            raise InputError(
+                "noise: a SampledProblem has no table to set or rescale, only `sample`"
+            )
 
     def noise_scale(self, noise: Noise) -> float:
         return float(np.abs(self.estimate.noise.survey.root).max())
