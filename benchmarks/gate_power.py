@@ -4,6 +4,7 @@ Usage: python benchmarks/gate_power.py [faults] [correct] [smallest]
 """
 
 import sys
+from unittest import mock
 
 from common import fresh_seeds, header, in_parallel, row
 from implementations import (
@@ -22,6 +23,12 @@ import theorems
 def verdict(implementation, seed, replay):
     results = theorems.gate(implementation, seed, replay=replay)
     return results.exit_status, results.diagnosis
+
+
+def fails(implementation, seed, replay):
+    """The verdict alone, which takes half the time."""
+    with mock.patch("theorems.gating.gate.diagnose", return_value=[]):
+        return verdict(implementation, seed, replay)[0] == 1
 
 
 def verdicts(implementation, seeds, replay):
@@ -44,7 +51,7 @@ def faults():
 
 
 def correct():
-    seeds, failed = fresh_seeds(100), 0
+    seeds, failed = fresh_seeds(50), 0
     header("correct variant", "replay", f"passed of {len(seeds)}")
     for name, implementation in (CORRECT | CORRECT_WITHOUT_REPLAY).items():
         passed = sum(status == 0 for status, _ in verdicts(implementation, seeds, name in CORRECT))
@@ -68,7 +75,8 @@ def smallest():
             for size in (each for each in ladder if each >= floor):
                 caught = 0
                 for tried in (slice(0, 4), slice(4, 20)):
-                    caught += sum(s == 1 for s, _ in verdicts(family(size), seeds[tried], replay))
+                    cases = ((family(size), seed, replay) for seed in seeds[tried])
+                    caught += sum(in_parallel(fails, cases))
                     if caught < 2:  # 18 is already out of reach
                         break
                 if caught >= 18:

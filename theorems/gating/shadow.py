@@ -18,7 +18,8 @@ from theorems.arrays import Floats
 EPSILON = float(np.finfo(np.float32).eps)
 _FLUSHED = float(np.finfo(np.float32).tiny)
 _SPARE = 32  # operations in a gradient, besides its sums
-_FEW = 4  # operations that make a move, a state or a scheduled rate
+_FEW = 4  # operations that make a state, a scheduled rate or plain SGD's move
+_MOVE = 16  # operations in any other move, such as Adam's
 _WRITES = 2  # units of θ's last place; each write of θ, and a decay factor, costs half of one
 _TORCH_NORM_GUARD = 2e-6  # twice what clip_grad_norm_ adds to the norm that it divides by
 _STRAYED = 0.1  # of the longest move; paths further apart than this need not stay together
@@ -74,8 +75,8 @@ class Shadow:
         self._update, self._rates, self._step = update, rates.tolist(), 0
         # A schedule computed in float32 cancels against its peak, and a power loses a little more
         # at each step.
-        steps = np.arange(1, len(rates) + 1)
-        self._rate_doubts = (EPSILON * (_FEW * rates.max() + steps * rates / 2)).tolist()
+        steps = np.arange(1.0, len(rates) + 1)
+        self._rate_doubts = (EPSILON * (_FEW * (rates.max() - rates) + steps * rates / 2)).tolist()
         self._state: State = update.init(start)
         self._doubts = [0 * part for part in self._state]
         self._cancelled, self._plain = cancellation(update, steps).tolist(), update.is_plain
@@ -92,9 +93,9 @@ class Shadow:
         if self._update.clip_norm:
             mean, doubt = self._norm_clipped(gradient, doubt, self._update.clip_norm)
         size, few = np.abs(theta), EPSILON * _FEW
-        relative = few + self._cancelled[self._step]
+        relative = (few if self._plain else EPSILON * _MOVE) + self._cancelled[self._step]
         inputs = [theta, mean, *self._state]
-        doubts = [few * size, doubt + (few + self._misweighted) * np.abs(mean), *self._doubts]
+        doubts = [few * size, doubt + self._misweighted * np.abs(mean), *self._doubts]
         (move, *state), (move_doubt, *self._doubts) = self._spread(inputs, doubts)
         self._state = tuple(state)
         self._doubts = [

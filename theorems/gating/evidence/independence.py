@@ -45,7 +45,7 @@ class Independence(Evidence):
 def _across_steps(trial: Trial) -> Finding:
     found = trial.innovations
     findings = [
-        agreement(coins[lag:] * coins[:-lag], f"{name}s {lag} steps apart")
+        agreement(coins[lag:] * coins[:-lag], f"{name}s at steps i and i + {lag}")
         for name, coins in found.coins.items()
         for lag in _LAGS
         if lag < len(coins)

@@ -49,8 +49,9 @@ class NoiseLaw(Evidence):
 
 
 def _pooled(measure: against_law.Measurement, trial: Trial) -> Finding:
-    values = trial.innovations.values
-    return measure(values.ravel(), trial.innovations.law, f"{values.size:,} innovations")
+    found = trial.innovations
+    where = f"steps {found.steps[0]} to {found.steps[-1]}, in {found.values.size:,} innovations"
+    return measure(found.values.ravel(), found.law, where)
 
 
 def _by_step(trial: Trial) -> Finding:
