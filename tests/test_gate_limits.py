@@ -148,15 +148,30 @@ def test_scenarios_that_were_not_run_are_listed():
     assert "the scenario curved" in other.not_exercised[1]
 
 
-def test_a_spot_check_of_a_huge_scenario_says_how_far_it_went():
+def test_a_sampled_problem_is_gated_or_listed():
+    problem = theorems.SampledProblem(
+        gradient=lambda theta, samples: theta - samples,
+        sample=lambda rng, n: rng.standard_t(1.5, (n, 2)),
+        dimension=2,
+        minimizer=[0, 0],
+    )
+    scenario = Scenario(problem=problem, steps=30, replicates=1000)
+    theorems.gate(FLOAT32, 0, scenarios=scenario).assert_passed()
+    assert theorems.gate(scaled_rate(0.5), 0, scenarios=scenario, replay=False).exit_status == 1
+    for limits in ({"max_dimension": 1}, {"max_gradient": 1}):
+        results = gated(plain, limits, 0, scenarios=scenario)
+        assert results.exit_status == 3
+        assert "outside the declared limits" in results.not_exercised[-1]
+
+
+def test_a_spot_check_of_a_huge_scenario_keeps_what_fits():
     scenario = Scenario(noise=STABLE, steps=10**12, batch={"growth": 3})
     right = spot_check(plain, scenario, Capabilities(), 0)
     assert right.section.verdict == "passed"
-    assert right.not_exercised[-1] == "replay in scenario: the steps after step 94"
+    assert right.trace.samples.size <= 2e7 < right.trace.samples.size + 95**3
     short = scenario.replace(steps=20, batch=2)
     assert spot_check(wrong_after(plain, 7, 2), short, Capabilities(), 0).first_wrong == (
         "step 8 of scenario"
     )
     too_large = spot_check(plain, scenario.replace(batch=10**9), Capabilities(), 0)
     assert not too_large.section.checks
-    assert "too large" in too_large.not_exercised[0]

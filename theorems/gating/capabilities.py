@@ -19,6 +19,7 @@ from theorems.settings import Settings, unknown
 
 Target = TypeVar("Target")
 _NEVER_REACHED = 1e-16  # a tail probability that no run of the gate will meet
+_PILED_UP = 100  # earlier spikes and overshoots add to a gradient through the iterate
 _LARGEST_RATE = 1e12
 
 
@@ -97,8 +98,11 @@ class Capabilities(Settings):
         return scenario.replace(average={"start": self.average_from})
 
     def adapt(self, scenario: Scenario, keep_rates: bool = False) -> Scenario | None:
-        """The nearest scenario within these limits; None if its problem is not supported."""
+        """The nearest scenario within these limits; None if its problem cannot be fitted."""
         if self.problems is not None and scenario.problem.model_dump()["kind"] not in self.problems:
+            return None
+        too_wide = scenario.dimension > (self.max_dimension or math.inf)
+        if scenario.sampled and (too_wide or self._headroom(scenario) < 1):
             return None
         return self.within_gradient(self.within_sizes(scenario), keep_rates)
 
@@ -116,17 +120,9 @@ class Capabilities(Settings):
 
     def within_gradient(self, scenario: Scenario, keep_rates: bool) -> Scenario:
         """With all gradients scaled down so far that the noise never reaches `max_gradient`."""
-        if not self.max_gradient:
+        if (shrink := self._headroom(scenario)) >= 1:
             return scenario
-        # Earlier spikes add to the gradient through the iterate.
-        reach = (
-            100 * SPIKE if spike_chance(scenario) else _NEVER_REACHED ** (-1 / scenario.noise.alpha)
-        )
         problem = scenario.problem
-        drift = (np.abs(problem.jacobian) @ np.abs(scenario.initial_error)).max()
-        largest = max(reach * max(scenario.noise.scale, noise_size(scenario)), 100 * drift)
-        if (shrink := self.max_gradient / largest) >= 1:
-            return scenario
         if problem.linear_drift or not problem.is_built_in:
             return rescaled(scenario, shrink, shrink)
         # A bend has a length of its own, and its rounding would hide a noise that shrank alone.
@@ -134,6 +130,17 @@ class Capabilities(Settings):
         if keep_rates or not (scenario.update.is_plain and isinstance(rate, LearningRate)):
             return gentler
         return gentler.replace(learning_rate={"initial": min(rate.initial / shrink, _LARGEST_RATE)})
+
+    def _headroom(self, scenario: Scenario) -> float:
+        """`max_gradient` over the largest gradient that a run could meet."""
+        if not self.max_gradient:
+            return math.inf
+        reach = _NEVER_REACHED ** (-1 / scenario.noise.alpha)
+        if spike_chance(scenario):
+            reach = _PILED_UP * SPIKE
+        drift = (np.abs(scenario.problem.jacobian) @ np.abs(scenario.initial_error)).max()
+        noise = max(scenario.noise.scale, noise_size(scenario))
+        return float(self.max_gradient / max(reach * noise, _PILED_UP * drift))
 
 
 def _extremes(scenario: Scenario, name: str) -> Floats:

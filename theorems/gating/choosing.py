@@ -80,7 +80,7 @@ class Chooser:
             each = self.capabilities.with_average(following(self.recipe, each))
             adapted = self.capabilities.adapt(each, self.recipe.learning_rate is not None)
             if adapted is None:
-                skipped.append(f"the scenario {each.name}: its problem is not a declared one")
+                skipped.append(f"the scenario {each.name}: it is outside the declared limits")
             elif adapted.update.clip_norm:
                 chosen.append(adapted.replace(replicates=self._replicates(adapted, False)))
             else:

@@ -19,7 +19,7 @@ from theorems.model.scenario import Scenario
 from theorems.stable.law import Stable
 
 _TYPICAL_OF = 100  # replicates, whose median sets a step's rounding
-_UNKNOWN = 10  # noise scales of doubt about a gradient that a rate of 0 hid
+_UNKNOWN = 10.0  # noise scales of doubt about a gradient that a rate of 0 hid
 # Rounding may blur an innovation by this much of its scale, and by less once n is so large that
 # the tests resolve 4/√n.
 _MOST_BLUR, _RESOLVED = 0.01, 4

@@ -4,13 +4,15 @@ from theorems.gating.spikes import SpikedGaussian
 from theorems.model.noises import StableNoise
 from theorems.model.scenario import Scenario
 
+_HESSIAN = [[1.0, 0.4], [0.4, 2.0]]
+
 # Stable noise makes every innovation an exact draw of a known law.
 AT_MINIMUM = Scenario(noise=StableNoise(alpha=1.5, skew=0.5)).replace(
     name="at-minimum",
     description="Starts at the minimizer, so only the noise moves the iterates.",
     steps=64,
     replicates=2000,
-    problem={"hessian": [[1.0, 0.4], [0.4, 2.0]]},
+    problem={"hessian": _HESSIAN},
     learning_rate={"initial": 0.4, "decay": 0.6},
     batch={"growth": 0.5},
 )
@@ -59,7 +61,7 @@ GATE_SCENARIOS = (
         start=[0, 0],  # where float32 shows the smallest moves
         problem={
             "kind": "curved",
-            "hessian": AT_MINIMUM.problem.hessian,
+            "hessian": _HESSIAN,
             "minimizer": [-2, 2],
             "curvature": 2,
         },
@@ -70,7 +72,7 @@ GATE_SCENARIOS = (
         steps=16,
         replicates=500,
         start=[5, -4],
-        problem={"kind": "regression", "hessian": AT_MINIMUM.problem.hessian, "minimizer": [1, -1]},
+        problem={"kind": "regression", "hessian": _HESSIAN, "minimizer": [1, -1]},
     ),
     AT_MINIMUM.replace(
         name="spikes",

@@ -10,13 +10,13 @@ import numpy as np
 from theorems.arrays import Floats, Integers
 from theorems.gating.scaling import rates_of
 from theorems.gating.shadow import Gradient
-from theorems.model.problem import Problem
+from theorems.model.oracle import Oracle
 from theorems.model.scenario import Scenario
 
 _AT_ONCE = 2**15  # sample values in one call of a gradient; more would leave the cache
 
 
-def batch_gradient(problem: Problem, theta: Floats, samples: Floats) -> Gradient:
+def batch_gradient(problem: Oracle, theta: Floats, samples: Floats) -> Gradient:
     return Gradient(
         problem.gradient(theta, samples).mean(axis=0),
         problem.term_sizes(theta, samples).mean(axis=0),
