@@ -86,6 +86,17 @@ def test_each_fault_is_named_and_each_twin_passes(trainers):
             assert [case.cause in line for line in results.diagnosis] == [True] * bool(case.cause)
 
 
+def test_a_new_optimiser_is_named_though_it_also_forgets_its_rate(trainers):
+    class Forgetful(trainers.LosesOptimizer):
+        def step(self, group):
+            if not self.optimizer.state:
+                self.optimizer.param_groups[0]["lr"] = self.job.learning_rate(1)
+            super().step(group)
+
+    found = diagnosis(Forgetful.train, trainers.ADAMW)
+    assert found == "the optimiser's state is lost at the resume before step 13"
+
+
 def test_the_model_gives_the_mean_loss_of_the_tokens(torch):
     def train(job):
         rows = [job.dataset[k] for k in range(5)]

@@ -40,7 +40,11 @@ def resumes(course: Course, run: Steps) -> Iterator[Explanation]:
     state, schedule = "the optimiser's state is lost", "the learning-rate schedule restarts"
     yield Explanation(f"{schedule} {at}", [run.but(rates=rates)])
     # With its state lost, each stretch between resumes is a run of its own.
-    for text, used in ((state, run.rates), (f"{state} and {schedule}", rates)):
+    for text, used in (
+        (state, run.rates),
+        (state, np.where(begun == run.numbers, run.rates[0], run.rates)),  # the rate is part of it
+        (f"{state} and {schedule}", rates),
+    ):
         model = [
             as_steps(course, course.path[low : high + 1], course.gradients[low:high]).but(
                 rates=used[low:high]
