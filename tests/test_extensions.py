@@ -83,6 +83,43 @@ class OtherTail(Pareto):
         return super().log_tail(log_x) + math.log(2)
 
 
+class OwnSeed(StableNoise):
+    def sample(self, rng, shape):
+        return super().sample(np.random.default_rng(0), shape)
+
+
+class Sorted(StableNoise):
+    def sample(self, rng, shape):
+        return np.sort(super().sample(rng, shape))
+
+
+class Clipped(StableNoise):
+    def sample(self, rng, shape):
+        return np.clip(super().sample(rng, shape), -100, 100)
+
+
+class Sparse(StableNoise):
+    def sample(self, rng, shape):
+        return super().sample(rng, shape) * (rng.random(shape) < 0.5)
+
+
+class Odd(theorems.Update):
+    fault: str
+
+    def step(self, theta, gradient, state, rate, i):
+        if self.fault == "in place":
+            gradient *= 2
+        extra = {"coupled": gradient.mean(axis=0), "random": np.random.default_rng().random()}
+        return -rate * (gradient + extra.get(self.fault, 0)), state
+
+
+class SaysLinearUpdate(theorems.Update):
+    linear: ClassVar[bool] = True
+
+    def step(self, theta, gradient, state, rate, i):
+        return -rate * np.sign(gradient), state
+
+
 class OtherSkew(Pareto):
     def sample(self, rng, shape):
         return -super().sample(rng, shape)
@@ -108,6 +145,10 @@ class OtherSkew(Pareto):
         ({"noise": OtherDraw(alpha=1.5)}, "sampler `draw`"),
         ({"noise": OtherTail(alpha=1.5)}, "0.5 times `log_tail`"),
         ({"noise": OtherSkew(alpha=1.5, skew=0.5)}, "skew of -0.50"),
+        ({"noise": OwnSeed(alpha=1.5)}, "the `rng` that it is given"),
+        ({"noise": Sorted(alpha=1.5)}, "not independent"),
+        ({"noise": Clipped(alpha=1.5)}, "0 draws in the far tails"),
+        ({"noise": Sparse(alpha=1.5)}, "continuous"),
     ],
 )
 @pytest.mark.parametrize(
@@ -121,6 +162,21 @@ class OtherSkew(Pareto):
 def test_a_contradiction_is_refused_before_any_prediction(part, cause, call):
     with pytest.raises(InputError, match=cause):
         call(Scenario(**{"steps": 20, "noise": STABLE, **part}))
+
+
+@pytest.mark.parametrize(
+    ("update", "cause"),
+    [
+        (Odd(fault="in place"), "Odd .* changes its arguments"),
+        (Odd(fault="coupled"), "mixes the rows"),
+        (Odd(fault="random"), "different moves"),
+        (SaysLinearUpdate(), "`linear = True`"),
+    ],
+)
+@pytest.mark.parametrize("call", [theorems.validate, theorems.simulate])
+def test_an_update_that_breaks_its_promises_is_refused(update, cause, call):
+    with pytest.raises(InputError, match=cause):
+        call(Scenario(steps=20, noise=STABLE, update=update))
 
 
 @pytest.mark.parametrize("kind", ["quadratic", "linear", "curved", "regression"])

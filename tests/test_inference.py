@@ -78,6 +78,22 @@ def test_slopes_recover_a_known_rate():
     assert log_slopes(np.log(steps), samples * steps[:, None] ** 0.04, laws).pvalue() < 1e-9
 
 
+def test_runs_outside_their_laws_have_no_slope_to_read():
+    steps = np.array([10, 100, 1000])
+    laws = [Stable(1.5, 0.5, step**-0.3) for step in steps]
+    assert not log_slopes(np.log(steps), np.zeros((3, 100)), laws).is_readable
+
+
+def test_a_check_that_was_cleared_still_fails_if_a_retry_is_flagrant():
+    probe = Probe(
+        "p",
+        lambda stage: Finding(
+            pvalue=[0.5, 1e-17][stage - 1], verdict=Verdict.INCONCLUSIVE, retry=True
+        ),
+    )
+    assert judge([probe], lambda each: each.number, 1e-6)[0].check.verdict == "failed"
+
+
 def test_hill_law_is_conservative_against_the_gamma_law_of_a_pareto_tail():
     reference = HillLaw(stats.pareto(1.5), threshold=10, k=200)
     assert reference.typical == pytest.approx(1.5, rel=1e-3)

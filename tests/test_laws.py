@@ -70,6 +70,8 @@ def test_weights_match_a_plain_loop_even_with_zero_and_negative_factors(steps, c
     [
         (0.5, 0.6, 1, 0.5),
         (1, 1, 1, 0),
+        (1e-12, 0.9, 1, 0),
+        (1e-7, 0.3, 1, 0),
         (0.02, 0.9, 3.3, 1),
         (1.999, 0, 1, 0.1),
         (0.5, 0.3, 5000, 0.6),

@@ -39,6 +39,8 @@ NOISE = '[noise]\nkind = "pareto"\nalpha = 1.5\n'
         (NOISE + "[batch]\ngrowth = 3", "random samples"),
         ("replicates = 5\n" + NOISE, "at least 100"),
         ("start = [1e20]\n" + NOISE, "rounding"),
+        (NOISE + "[problem]\nhessian = [[1e-300]]", "largest entry"),
+        (NOISE + "[learning_rate]\nvalues = [0, 1e-300]", "nothing would move"),
         ("steps = = 1", "not valid TOML"),
     ],
 )

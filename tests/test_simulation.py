@@ -11,7 +11,7 @@ from theorems import InputError, Scenario, simulate
 from theorems.model.problems import Curved
 from theorems.sgd import store
 from theorems.sgd.block import Block
-from theorems.sgd.stream import Stream
+from theorems.sgd.stream import LARGEST_CHUNK, Stream
 
 A2 = [[1, 0.4], [0.4, 2]]
 PROBLEMS = pytest.mark.parametrize("problem", ["quadratic", "curved", "regression"])
@@ -118,7 +118,7 @@ def test_memory_does_not_grow_with_steps_or_batch_size(large):
     simulate(scenario.replace(**large), 0, workers=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 3e6
+    assert peak < 5 * 8 * LARGEST_CHUNK  # a few chunks, where the whole run has sixty
 
 
 def test_limits_are_refused():

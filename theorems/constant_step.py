@@ -28,7 +28,14 @@ from theorems.blas import default_float_errors
 from theorems.checks.conditions import broken, outside_the_model, symbols, unmet, update_text
 from theorems.checks.figures import hill_plot, series, tail_plot
 from theorems.checks.formula_probes import near
-from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, Probe, not_applicable, shown_if
+from theorems.checks.judging import (
+    EQUIVALENCE_ERROR,
+    RETRIES,
+    Finding,
+    Probe,
+    not_applicable,
+    shown_if,
+)
 from theorems.checks.theorem import Description, Theorem
 from theorems.checks.trial import Sampler, Trial
 from theorems.errors import InputError, NotApplicable
@@ -41,7 +48,7 @@ from theorems.results import Assumption, Axis, Estimate, Figure, Subject
 MARGIN = 0.15  # of α; it covers Hill's bias
 _TOP_SHARE, _FEWEST_TOP = 100, 20  # Hill's estimate uses the largest hundredth of the errors
 _SLOWER, _LARGER = 0.85, 1.2  # the changes of rate and batch: enough to move α by about a third
-_RETRIES = 3  # stages spent on a check that more replicates should settle
+_NEEDS = "Hill's estimate needs both steps enough for the tail to form, and many replicates"
 
 
 def _stationarity(eta: float, batch_size: int, dimension: int) -> Assumption:
@@ -119,8 +126,8 @@ def hill_agrees(scenario: Scenario, alpha: float, trial: Trial) -> Finding:
         min(1.0, pvalue) if stated else None,
         f"k = {k}; {'within' if shown else 'not shown within'} {MARGIN:.0%}",
         shown_if(shown),
-        retry=stated or (near_enough and trial.stage.number < _RETRIES),
-        advice=lambda: "more replicates should settle it" if near_enough else "",
+        retry=stated or (near_enough and trial.stage.number < RETRIES),
+        advice=lambda: _NEEDS,
         figure=lambda _: _against_band("Hill estimate", k, estimate, least, most),
     )
 
@@ -141,8 +148,8 @@ def hill_moves(scenario: Scenario, other: Scenario, ratio: float, trial: Trial) 
         float(special.fdtr(2 * k, 2 * k, agreement)) if stated else None,
         f"at γσ² = {eta * b:.4g}, b = {b}, d = {d}",
         shown_if(agreement >= needed),
-        retry=stated or (agreement > 1 and trial.stage.number < _RETRIES),
-        advice=lambda: "more replicates should settle it" if agreement > 1 else "",
+        retry=stated or (agreement > 1 and trial.stage.number < RETRIES),
+        advice=lambda: _NEEDS,
         figure=lambda _: _against_band("Ratio of Hill estimates", k, moved, *band),
     )
 

@@ -16,7 +16,7 @@ from theorems.errors import InputError
 from theorems.settings import Settings
 
 MAX_LISTED = 10**6
-_LARGEST = 1e12
+_SMALLEST, _LARGEST = 1e-12, 1e12
 
 
 class Schedule(Settings):
@@ -40,7 +40,7 @@ class Schedule(Settings):
 class LearningRate(Schedule):
     """γ_i = initial · (i + offset)^(−decay)."""
 
-    initial: float = Field(default=0.5, ge=1e-12, le=_LARGEST)
+    initial: float = Field(default=0.5, ge=_SMALLEST, le=_LARGEST)
     decay: float = Field(default=0.6, ge=0, le=1)
     offset: float = Field(default=0, ge=0, le=_LARGEST)
 
@@ -103,8 +103,8 @@ class ListedRates(Listed):
     @classmethod
     def _are_rates(cls, values: tuple[float, ...]) -> tuple[float, ...]:
         _require(values, lambda rate: 0 <= rate <= _LARGEST, "a rate lies between 0 and 1e12")
-        if not any(values):
-            raise InputError("every rate is 0, so nothing would move")
+        if max(values) < _SMALLEST:
+            raise InputError(f"every rate is 0 or under {_SMALLEST:g}, so nothing would move")
         return values
 
 

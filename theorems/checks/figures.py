@@ -102,11 +102,12 @@ def slope_difference(found: Slopes, steps: Sequence[int], radius: float, name: s
     """The slope that was judged, as a line through the departures from the predicted levels."""
     centred = found.abscissae - found.abscissae.mean()
     departures = found.observed_levels - found.predicted_levels
-    reach = np.abs(centred) * radius
+    reach = np.abs(centred) * radius * found.is_readable
     return Figure(
         title=f"Slope less that of the {name}",
         caption="The mean of log|error| less its prediction, with the common level removed. The "
-        "check passes if the fitted line stays in the band.",
+        "check passes if the fitted line stays in the band."
+        + ("" if found.is_readable else " Here too many runs are clipped for any slope to pass."),
         x=STEPS,
         y=Axis(label="departure of mean log|error|"),
         series=[

@@ -6,7 +6,7 @@ from functools import partial
 from theorems.checks import against_law, figures
 from theorems.checks.conditions import require_known
 from theorems.checks.estimator import Estimator
-from theorems.checks.judging import Finding, Probe, not_applicable
+from theorems.checks.judging import Finding, Probe, not_applicable, shown_if
 from theorems.checks.trial import Trial
 from theorems.checks.vantage import directions, place, vantage_points
 from theorems.errors import NotApplicable
@@ -86,6 +86,13 @@ def _against_simulator(estimator: Estimator, steps: Sequence[int], trial: Trial)
     return against_law.compare(against_law.two_sample, comparisons)
 
 
+def unreadable(*slopes: Slopes) -> str:
+    if all(each.is_readable for each in slopes):
+        return ""
+    share = max(each.clipped for each in slopes)
+    return f"; {share:.0%} of the runs lie too far outside the predicted law for a slope to be read"
+
+
 def slope_finding(estimator: Estimator, quantity: str, found: Slopes, detail: str) -> Finding:
     """The slope must be that of the exact law."""
     steps, name = estimator.rate_steps, estimator.law_name
@@ -94,7 +101,8 @@ def slope_finding(estimator: Estimator, quantity: str, found: Slopes, detail: st
         found.predicted,
         found.observed,
         found.pvalue(),
-        detail,
+        detail + unreadable(found),
+        shown_if(found.is_readable),
         figure=lambda limit: figures.slope_difference(found, steps, found.radius(limit), name),
     )
 

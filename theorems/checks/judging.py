@@ -13,6 +13,8 @@ Data = TypeVar("Data")
 
 # A claim of equivalence is wrong with probability at most 0.05, over all of its looks at data.
 EQUIVALENCE_ERROR = 0.05 / STAGES
+RETRIES = 3  # stages spent on a check that more replicates should settle
+_FOR_RETRIES = 0.01  # of the level: a check that was cleared can still fail when it is retried
 
 
 @dataclass(frozen=True)
@@ -97,15 +99,15 @@ def judge(
     """One check for each probe. If all predictions hold, any fails with probability ≤ level."""
     latest: dict[int, tuple[Finding, int, float]] = {}  # with its stage and its threshold
     pending = suspects = list(range(len(probes)))
-    failed = known_to_fail
-    for stage in stages(level):
+    failed, flagrant = known_to_fail, _FOR_RETRIES * level / STAGES / max(len(probes), 1)
+    for stage in stages((1 - _FOR_RETRIES) * level):
         data = data_at(stage)
         findings = {index: _measure(probes[index], data) for index in pending}
         tested = [index for index in suspects if findings[index].pvalue is not None]
         adjusted = {index: len(tested) * _pvalue(findings[index]) for index in tested}  # Bonferroni
         suspects = [i for i in tested if stage.fail_at < adjusted[i] <= stage.pass_above]
         for index, finding in findings.items():
-            if adjusted.get(index, math.inf) <= stage.fail_at:
+            if adjusted.get(index, math.inf) <= stage.fail_at or _pvalue(finding) <= flagrant:
                 finding = replace(finding, verdict=Verdict.FAILED)
             elif index in suspects:
                 note = "suspicious, but not retested because another check failed"

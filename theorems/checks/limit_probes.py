@@ -12,7 +12,7 @@ from theorems.arrays import Booleans, Floats
 from theorems.checks import figures, trend
 from theorems.checks.figures import STEPS, series
 from theorems.checks.given import LARGER_PILOT
-from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, Probe, shown_if
+from theorems.checks.judging import EQUIVALENCE_ERROR, RETRIES, Finding, Probe, shown_if
 from theorems.checks.limit import Limit
 from theorems.checks.trial import Trial
 from theorems.checks.vantage import place
@@ -25,7 +25,6 @@ from theorems.model.scenario import MAX_STEPS
 from theorems.results import Axis, Figure, Verdict
 from theorems.sgd.paths import Paths
 
-_RETRIES = 3  # stages spent on a check that more replicates should settle
 _TO_REJECT = 4  # times a pilot's 95% error, which it then passes about once in 10^9
 _MOST_ADVISED = 200_000  # replicates; past that, more steps are the cheaper way
 
@@ -75,7 +74,7 @@ def equivalence(limit: Limit, trial: Trial) -> Finding:
         f"{place(steps, u)}: with {allowed}, "
         f"{'within' if shown else 'not shown within'} {margin:g}{course}",
         shown_if(shown),
-        retry=scenario.expect.near_limit or (reachable and trial.stage.number < _RETRIES),
+        retry=scenario.expect.near_limit or (reachable and trial.stage.number < RETRIES),
         advice=advice,
         figure=lambda _: figures.cdf_difference(
             levels[u], gaps[u], max(room - radius, 0), "limit law", place(steps, u), rule
@@ -187,6 +186,6 @@ def coupling(limit: Limit, trial: Trial) -> Finding:
         rising if expect.gap_falls and last.any() else None,
         detail,
         shown_if(shown or not last.any()),
-        retry=expect.gap_falls or (rising > EQUIVALENCE_ERROR and trial.stage.number < _RETRIES),
+        retry=expect.gap_falls or (rising > EQUIVALENCE_ERROR and trial.stage.number < RETRIES),
         figure=figure,
     )

@@ -10,8 +10,8 @@ from theorems.checks import figures
 from theorems.checks.conditions import symbols
 from theorems.checks.estimator import Estimator
 from theorems.checks.figures import STEPS, series
-from theorems.checks.horizon_probes import slope_finding
-from theorems.checks.judging import EQUIVALENCE_ERROR, Finding, shown_if
+from theorems.checks.horizon_probes import slope_finding, unreadable
+from theorems.checks.judging import EQUIVALENCE_ERROR, RETRIES, Finding, shown_if
 from theorems.checks.trial import Trial
 from theorems.inference import estimated
 from theorems.inference.rates import Slopes
@@ -20,7 +20,6 @@ from theorems.results import Axis, Figure
 from theorems.sgd.paths import Paths
 
 SLOPE_MARGIN = 0.05
-_RETRIES = 3  # stages spent on a check that more replicates should settle
 
 
 def noise_level_slopes(iterate: Estimator, paths: Paths) -> Slopes:
@@ -37,7 +36,7 @@ def sharp_exponent(iterate: Estimator, trial: Trial) -> Finding:
     finding = slope_finding(iterate, "slope in log(γ/b)", found, f"that of the {iterate.law_name}")
     if scenario.has_exact_law:
         return finding
-    shown = found.equivalence_pvalue(SLOPE_MARGIN) <= EQUIVALENCE_ERROR
+    shown = found.is_readable and found.equivalence_pvalue(SLOPE_MARGIN) <= EQUIVALENCE_ERROR
     margin = estimated.room(found, SLOPE_MARGIN)
     stated, room = scenario.expect.near_limit, margin - abs(found.observed - found.predicted)
     # An estimated law's allowance is for rejecting it, and `margin` has already made room for it.
@@ -49,8 +48,10 @@ def sharp_exponent(iterate: Estimator, trial: Trial) -> Finding:
         pvalue=found.pvalue(SLOPE_MARGIN) if stated else None,
         detail=f"{'within' if shown else 'not shown within'} {SLOPE_MARGIN} of {finding.detail}",
         verdict=shown_if(shown),
-        retry=stated or (room > -radius / 2 and trial.stage.number < _RETRIES),
-        advice=lambda: "more replicates would settle it" if room > radius / 2 else "",
+        retry=stated or (room > -radius / 2 and trial.stage.number < RETRIES),
+        advice=lambda: (
+            "more replicates would settle it" if found.is_readable and room > radius / 2 else ""
+        ),
         figure=lambda _: figures.slope_difference(
             found, iterate.rate_steps, allowed, iterate.law_name
         ),
@@ -62,7 +63,7 @@ def growth_speeds_up(slow: Estimator, fast: Estimator, trial: Trial) -> Finding:
     predicted, observed = low.predicted - high.predicted, low.observed - high.observed
     radius = -special.ndtri(EQUIVALENCE_ERROR) * math.hypot(low.standard_error, high.standard_error)
     growths = [symbols(each.scenario).r for each in (slow, fast)]
-    shown, exact = observed > radius, slow.scenario.has_exact_law
+    shown, exact = observed > radius and not unreadable(low, high), slow.scenario.has_exact_law
     # With no exact law, a slope can be rejected only against the scenario's claim to be near it.
     margin, judged = 0 if exact else SLOPE_MARGIN, exact or slow.scenario.expect.near_limit
     retest_radius = radius / math.sqrt(RETEST_SIZE / trial.stage.size_factor)
@@ -93,6 +94,12 @@ def growth_speeds_up(slow: Estimator, fast: Estimator, trial: Trial) -> Finding:
     worst, found = min((slow, low), (fast, high), key=lambda each: each[1].pvalue(margin))
     pvalue = min(1.0, 2 * found.pvalue(margin)) if judged else None
 
+    def advice() -> str:
+        if predicted <= 0:
+            return "at this horizon the faster growth is not yet the steeper"
+        as_predicted = observed > predicted - radius and not unreadable(low, high)
+        return "more replicates would settle it" if as_predicted else ""
+
     def drawn(threshold: float) -> Figure:
         if pvalue is None or pvalue > threshold:
             return figure()
@@ -105,13 +112,9 @@ def growth_speeds_up(slow: Estimator, fast: Estimator, trial: Trial) -> Finding:
         observed,
         pvalue,
         f"slope {high.observed:.3f} at r = {growths[1]:g}, "
-        f"{low.observed:.3f} at r = {growths[0]:g}",
+        f"{low.observed:.3f} at r = {growths[0]:g}{unreadable(low, high)}",
         shown_if(shown),
-        retry=predicted > retest_radius and (judged or trial.stage.number < _RETRIES),
-        advice=lambda: (
-            "more replicates would settle it"
-            if predicted > 0 and observed > predicted - radius
-            else "at this horizon the faster growth is not yet the steeper"
-        ),
+        retry=predicted > retest_radius and (judged or trial.stage.number < RETRIES),
+        advice=advice,
         figure=drawn,
     )

@@ -12,6 +12,7 @@ from theorems.inference.laws import Law, magnitude_isf, magnitude_sf, numerical_
 from theorems.inference.means import mean_exceeds, mean_outside
 
 _WINSORISED = np.array([0.99, 0.002])
+_MOST_CLIPPED = 0.2  # of the runs at any step; the laws themselves put 1.2% there
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Slopes:
     allowance: float
     observed_levels: Floats
     predicted_levels: Floats
+    clipped: float
+
+    @property
+    def is_readable(self) -> bool:
+        """Runs far outside their laws are clipped to them, and so take on the predicted slope."""
+        return self.clipped <= _MOST_CLIPPED
 
     @property
     def observed(self) -> float:
@@ -72,7 +79,8 @@ def log_slopes(abscissae: Floats, samples: Floats, laws: Sequence[Law]) -> Slope
         grid = np.linspace(low, high, 1001)
         expected[k] = low + np.trapezoid(magnitude_sf(law, np.exp(grid)), grid)
         errors[k] = (high - low) * (1e-5 + numerical_error(law))
-    logs = np.log(np.clip(np.abs(samples), np.exp(limits[:, :1]), np.exp(limits[:, 1:])))
+    sizes = np.clip(np.abs(samples), np.exp(limits[:, :1]), np.exp(limits[:, 1:]))
+    logs = np.log(sizes)
     extremes = weights[:, None] * limits
     return Slopes(
         abscissae=abscissae,
@@ -82,4 +90,5 @@ def log_slopes(abscissae: Floats, samples: Floats, laws: Sequence[Law]) -> Slope
         allowance=float(np.abs(weights) @ errors),
         observed_levels=logs.mean(axis=1),
         predicted_levels=expected,
+        clipped=float((sizes != np.abs(samples)).mean(axis=1).max()),
     )

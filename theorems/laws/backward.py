@@ -20,6 +20,7 @@ from theorems.compiled import compiled
 Matrix: TypeAlias = tuple[Any, Any, Any, Any]
 Pair: TypeAlias = tuple[Any, Any]
 
+_FAR_FROM_REST = 1e-3  # relaxation times in all the steps so far
 _NEGLIGIBLE = 1e-150  # far from underflow, where arithmetic is slow
 
 
@@ -91,10 +92,17 @@ def backward(
             dx, dy = _times(here, x, y)
             ys[j, 0], ys[j, 1] = x + dx + earlier_weights[j], y + dy
             continue
-        sx, sy = _solve(here, -earlier_weights[j], 0.0)
-        tx, ty = _solve(_transposed_change(forms[j - 1], eigenvalue), -earlier_weights[j - 1], 0.0)
         middle = _transposed_change(middle_forms[j], eigenvalue)
         change = _power(middle, int(gap))
+        slowest = abs((here[0] * here[3] - here[1] * here[2]) / (here[0] + here[3]))
+        if slowest * nodes[j] < _FAR_FROM_REST:  # s would swamp y, and y does not follow it
+            dx, dy = _times(change, x, y)
+            fx, fy = _times(change, (earlier_weights[j] + earlier_weights[j - 1]) / 2, 0.0)
+            fx, fy = _solve(middle, fx, fy)
+            ys[j, 0], ys[j, 1] = x + dx + fx, y + dy + fy
+            continue
+        sx, sy = _solve(here, -earlier_weights[j], 0.0)
+        tx, ty = _solve(_transposed_change(forms[j - 1], eigenvalue), -earlier_weights[j - 1], 0.0)
         dx, dy = _times(change, x - sx, y - sy)
         fx, fy = _times(change, (sx - tx) / gap, (sy - ty) / gap)
         fx, fy = _solve(middle, fx, fy)

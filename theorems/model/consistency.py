@@ -12,6 +12,8 @@ from scipy import special
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
+from theorems.inference.laws import numerical_error
+from theorems.inference.means import binomial_pvalues
 from theorems.model.noise import Noise
 from theorems.model.problem import AdditiveProblem, Problem
 from theorems.model.problems import Linear
@@ -22,6 +24,7 @@ from theorems.stable.sums import Sum, WeightedSum
 _ERROR = 1e-9  # the probability that one statistical probe refuses a consistent class
 _STANDARD_ERRORS = float(-special.ndtri(_ERROR / 1e4))  # shared among a matrix's entries
 _DRAWS, _GRADIENT_VALUES = 400_000, 400_000
+_MOST_TIED, _FAR_SHARE = 1e-3, 1e-4  # shares of the draws
 _AGREEMENT = 1e-4  # relative; differences of a smooth function do far better
 _DIFFERENCES = 10.0 ** -np.arange(1, 9)
 _TINY = 1e-100  # an argument at which a CF shows the far tail alone
@@ -47,7 +50,7 @@ def _refuse(part: object, mismatch: str) -> NoReturn:
 def _distance(draws: Floats, total: Sum) -> float:
     """The KS distance, or 0 if chance explains it (Massart's inequality)."""
     gaps = total.law.cdf(np.sort(draws)) - (np.arange(draws.size) + 0.5) / draws.size
-    radius = math.sqrt(math.log(2 / _ERROR) / (2 * draws.size)) + getattr(total.law, "error", 0)
+    radius = math.sqrt(math.log(2 / _ERROR) / (2 * draws.size)) + numerical_error(total.law)
     distance = float(np.abs(gaps).max())
     return (
         0.0
@@ -71,16 +74,39 @@ def _check_noise(noise: Noise, rng: np.random.Generator) -> None:
         skew = -log_cf.imag / log_cf.real / math.tan(math.pi * noise.alpha / 2)
         if not abs(skew - noise.skew) <= _TAIL_AGREEMENT:
             _refuse(noise, f"`log_cf` implies a skew of {skew:.2f}, but `skew` is {noise.skew:g}")
-    draws = noise.draw(rng, (_DRAWS,))
-    if np.shape(draws) != (_DRAWS,) or not np.isfinite(draws).all():
-        _refuse(noise, "`sample` must return finite numbers, in the shape that it is given")
-    law = WeightedSum(noise, np.array([noise.scale]), np.ones(1))
-    if distance := _distance(draws, law):
-        sampler = "sample" if type(noise).draw is Noise.draw else "draw"
+    _check_sampler(noise, rng)
+
+
+def _check_sampler(noise: Noise, rng: np.random.Generator) -> None:
+    sampler = f"its sampler `{'sample' if type(noise).draw is Noise.draw else 'draw'}`"
+    shape = (_DRAWS // 100, 4, 25)
+    draws = noise.draw(rng, shape)
+    if np.shape(draws) != shape or not np.isfinite(draws).all():
+        _refuse(noise, f"{sampler} must return finite numbers, in the shape that it is given")
+    same, again, other = (noise.draw(np.random.default_rng(k), (100,)) for k in (1, 1, 2))
+    if not np.array_equal(same, again) or np.array_equal(same, other):
+        _refuse(noise, f"{sampler} must draw from the `rng` that it is given, and from no other")
+    signs = draws > np.median(draws)
+    if np.unique(draws, return_counts=True)[1].max() > _MOST_TIED * _DRAWS:
+        _refuse(noise, f"{sampler} repeats values, but draws must be independent and continuous")
+    for axis in range(len(shape)):
+        changes = np.diff(signs, axis=axis)
+        if binomial_pvalues(changes.sum(), changes.size, 0.5) < _ERROR:
+            _refuse(noise, f"{sampler} gives neighbouring draws that are not independent")
+    total = WeightedSum(noise, np.array([noise.scale]), np.ones(1))
+    if distance := _distance(draws.ravel(), total):
         _refuse(
             noise,
-            f"its sampler `{sampler}` does not have the noise law of `log_cf`: "
+            f"{sampler} does not have the noise law of `log_cf`: "
             f"they are a KS distance of {distance:.2g} apart",
+        )
+    low, high = total.law.ppf([_FAR_SHARE, 1 - _FAR_SHARE])
+    far, error = np.count_nonzero((draws < low) | (draws > high)), 2 * numerical_error(total.law)
+    nearest = np.clip(far / _DRAWS, 2 * _FAR_SHARE - error, 2 * _FAR_SHARE + error)
+    if binomial_pvalues(far, _DRAWS, nearest) < _ERROR:
+        expected = 2 * _FAR_SHARE * _DRAWS
+        _refuse(
+            noise, f"{sampler} puts {far} draws in the far tails, where `log_cf` has {expected:.0f}"
         )
 
 

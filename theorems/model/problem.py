@@ -31,6 +31,8 @@ class Problem(Oracle):
             raise InputError(f"{name}: must be square, with {d} numbers in each of its {d} rows")
         if self.minimizer is not None and len(self.minimizer) != d:
             raise InputError(f"minimizer: has {len(self.minimizer)} entries for a {d}×{d} {name}")
+        if not 1e-60 <= np.abs(self.hessian).max() <= 1e60:
+            raise InputError(f"{name}: its largest entry must lie between 1e-60 and 1e60")
         self.check_matrix(np.array(self.hessian))
         return self
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from theorems.algorithm.average import Average
+from theorems.algorithm.consistency import require_valid
 from theorems.algorithm.recipe import Recipe
 from theorems.algorithm.schedules import (
     Batch,
@@ -172,6 +173,7 @@ class Scenario(Settings):
 
     @property
     def linearisation(self) -> Linearisation:
+        require_valid(self.update)
         return _linearise(self.problem, self.noise)
 
     def step_grid(self, steps: int | None = None) -> tuple[Floats, Floats]:

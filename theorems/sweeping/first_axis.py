@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from theorems.arrays import Floats
+from theorems.checks.conditions import false_claims
 from theorems.checks.estimator import Estimator
 from theorems.errors import NotApplicable
 from theorems.inference.laws import Law
@@ -36,6 +37,8 @@ class FirstAxis(Estimator):
     @cached_property
     def has_law(self) -> bool:
         """Exact, or that of the linearised recursion."""
+        if false_claims(self.scenario):
+            return False
         try:
             self.law(self.scenario.steps)
         except NotApplicable:

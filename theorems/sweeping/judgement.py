@@ -20,6 +20,7 @@ from theorems.checks import figures, formula_probes, rate_probes
 from theorems.checks.horizon_probes import ONE_STEP, exact_law_probes
 from theorems.checks.judging import (
     EQUIVALENCE_ERROR,
+    RETRIES,
     Finding,
     Probe,
     judge,
@@ -37,8 +38,6 @@ from theorems.sweeping.first_axis import FirstAxis
 from theorems.sweeping.observation import replicate_slopes
 from theorems.sweeping.points import Errors, Point
 from theorems.sweeping.prediction import LIMITS
-
-_RETRIES = 3  # stages spent on a check that more replicates should settle
 
 
 @one_blas_thread()
@@ -119,7 +118,7 @@ def _near_linearised(estimator: FirstAxis, trial: Trial) -> Finding:
         slope,
         detail=f"{'within' if shown else 'not shown within'} {margin} of the linearised law's",
         verdict=shown_if(shown),
-        retry=near and trial.stage.number < _RETRIES,
+        retry=near and trial.stage.number < RETRIES,
         advice=lambda: "more replicates may settle it" if near else "the runs stray from that law",
         figure=figure,
     )

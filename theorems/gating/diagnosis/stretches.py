@@ -63,7 +63,15 @@ def _follow(run: Sampled, skips: Mapping[int, int]) -> list[Stretch] | None:
     for i, (theta, rate) in enumerate(zip(path, steps.rates, strict=False), start=1):
 
         def errors(gradients: Floats, i: int = i, state: tuple[Floats, ...] = state) -> Floats:
-            move = update.apply(path[i - 1], gradients, state, steps.rates[i - 1], i)[0]
+            # An update takes rows alone, so several guesses go in one above another.
+            copies, d = gradients.size // path[0].size, path.shape[-1]
+            before, *parts = (
+                np.tile(x, (copies, 1)) if np.ndim(x) == 2 else x for x in (path[i - 1], *state)
+            )
+            move = update.apply(
+                before, gradients.reshape(-1, d), tuple(parts), steps.rates[i - 1], i
+            )[0]
+            move = move.reshape(gradients.shape)
             relative = np.abs(path[i - 1] + move - path[i]) / scales[i - 1]
             return np.asarray(relative.max(axis=(-2, -1)))
 

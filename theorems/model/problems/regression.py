@@ -6,7 +6,7 @@ import numpy as np
 
 from theorems.arrays import Floats
 from theorems.compiled import compiled
-from theorems.model.noise import Noise
+from theorems.model.noise import Noise, normals
 from theorems.model.noises.normal_product import NormalProduct, normal_norm_moment
 from theorems.model.oracle import Kernel
 from theorems.model.problem import Problem
@@ -14,20 +14,22 @@ from theorems.model.problems.additive import like
 
 
 @compiled
-def _draw_inputs(rng: np.random.Generator, factor: Floats, samples: Floats) -> None:
-    """Fill all but the last row of each sample with factor·N(0, I), factor lower-triangular."""
-    count, width, replicates = samples.shape
-    normal = np.empty(replicates)
+def _joined(factor: Floats, normal: Floats, errors: Floats) -> Floats:
+    """Samples (factor·normal, error), for a lower-triangular factor."""
+    count, dimension, replicates = normal.shape
+    samples = np.empty((count, dimension + 1, replicates))
     for j in range(count):
-        for k in range(width - 2, -1, -1):
+        for k in range(dimension):
             for r in range(replicates):
-                normal[r] = rng.standard_normal()
-                samples[j, k, r] = factor[k, k] * normal[r]
-            for later in range(k + 1, width - 1):
-                weight = factor[later, k]
+                samples[j, k, r] = factor[k, k] * normal[j, k, r]
+            for earlier in range(k):
+                weight = factor[k, earlier]
                 if weight != 0:
                     for r in range(replicates):
-                        samples[j, later, r] += weight * normal[r]
+                        samples[j, k, r] += weight * normal[j, earlier, r]
+        for r in range(replicates):
+            samples[j, dimension, r] = errors[j, r]
+    return samples
 
 
 @compiled
@@ -56,9 +58,9 @@ class Regression(Problem):
         return self.dimension + 1
 
     def draw(self, noise: Noise, rng: np.random.Generator, count: int, replicates: int) -> Floats:
-        samples = np.empty((count, self.sample_width, replicates))
-        _draw_inputs(rng, np.linalg.cholesky(self.jacobian), samples)
-        samples[:, -1] = noise.draw(rng, (count, replicates))
+        normal = normals(rng, (count, self.dimension, replicates))
+        errors = noise.draw(rng, (count, replicates))
+        samples = _joined(np.linalg.cholesky(self.jacobian), normal, errors)
         return samples.transpose(0, 2, 1)
 
     def gradient(self, theta: Floats, samples: Floats) -> Floats:
