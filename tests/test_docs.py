@@ -39,10 +39,10 @@ def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, cli, 
                 r"^\$ sgd-theorems (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE
             ):
                 status, out, _ = cli(*shlex.split(line))
-                assert status == ("FAILED" in shown)
-                # Counts can differ with the processor's rounding, so digits are not compared.
+                assert status == (1 if "FAILED" in shown else 3 if "INCONCLUSIVE" in shown else 0)
+                # Every example that shows a number gives its seed, so digits are compared too.
                 for row in filter(None, map(str.strip, shown.replace("...", "").splitlines())):
-                    assert re.sub(r"\d+", "0", row) in re.sub(r"\d+", "0", out)
+                    assert row in out
     for name, test in names.items():
         if name.startswith("test_"):
             test(sgd_gate)

@@ -2,13 +2,12 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-
-import joblib
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
@@ -18,29 +17,30 @@ from theorems.sgd.pace import current_pace
 from theorems.sgd.store import Store
 
 Progress = Callable[[str, int, int], None]  # (scenario, blocks finished, blocks in all)
-_WORTH_THREADS = 2e6  # draws; joblib polls for results every 10 ms
+_WORTH_THREADS = 5e5  # draws; fewer are done before threads have started
 
 
 @dataclass(frozen=True)
 class Threads:
-    count: int
+    """With no `count`, one for each core."""
+
+    count: int | None
 
     def run(self, blocks: Sequence[Block]) -> Generator[tuple[Block, Floats]]:
-        parallel = joblib.Parallel(
-            n_jobs=self.count if sum(block.draws for block in blocks) > _WORTH_THREADS else 1,
-            backend="threading",
-            return_as="generator_unordered",
-            batch_size=1,
-        )
-        cancelled, context = threading.Event(), copy_context()
+        if self.count == 1 or sum(block.draws for block in blocks) < _WORTH_THREADS:
+            yield from ((block, block.run()) for block in blocks)
+            return
+        from joblib import cpu_count  # which respects a container's share of the cores
 
-        def job(block: Block) -> tuple[Block, Floats]:
-            return block, context.copy().run(block.run, cancelled)  # the context holds the pace
-
+        cancelled, pool = threading.Event(), ThreadPoolExecutor(self.count or cpu_count())
         try:
-            yield from parallel(map(joblib.delayed(job), blocks))
+            # Each thread gets a copy of the context, which holds the pace.
+            jobs = {pool.submit(copy_context().run, b.run, cancelled): b for b in blocks}
+            for job in as_completed(jobs):
+                yield jobs.pop(job), job.result()
         finally:
             cancelled.set()  # threads cannot be killed, so on Ctrl-C they are asked to stop
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,6 @@ def hire(
         raise InputError(f"workers must be between 1 and 1024, not {workers}")
     if store is not None and not isinstance(store, Store):
         store = Store(Path(store))
-    threads = Threads(workers or joblib.cpu_count())
+    threads = Threads(workers)
     with connect(scheduler) if scheduler else nullcontext(threads) as place:
         yield Workers(place, store, progress)

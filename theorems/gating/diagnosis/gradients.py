@@ -116,7 +116,9 @@ def substitutes(runs: Sequence[Steps]) -> Iterator[Explanation]:
         ("steps follow the gradient's sign, not the gradient", _sign),
         ("gradients are scaled to a norm of 1", _normalised),
     ):
-        yield Explanation(text, _with(runs, change))
+        # One sign that may flip would swamp a clipped norm, and then any steps would fit.
+        if not (change is _sign and runs[0].update.clip_norm):
+            yield Explanation(text, _with(runs, change))
 
 
 def low_precision(runs: Sequence[Steps]) -> Iterator[Explanation]:
