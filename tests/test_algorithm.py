@@ -136,6 +136,7 @@ def test_blocks_of_steps_lose_under_1e_5_with_any_recipe(update, average, monkey
     scenario = scenario.replace(steps=10**6, update=update, average=average)
     blocked = exact.noise_sum(scenario, True, (0.6, -0.8), 10**6).law
     exact.response.cache_clear()
+    monkeypatch.setattr("theorems.model.scenario.step_grid", step_grid.step_grid.__wrapped__)
     monkeypatch.setattr(step_grid, "EVERY_STEP_UP_TO", 10**7)
     every = exact.noise_sum(scenario, True, (0.6, -0.8), 10**6).law
     exact.response.cache_clear()

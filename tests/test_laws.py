@@ -87,6 +87,7 @@ def test_long_horizons_are_within_1e_5_of_the_step_by_step_law(averaged, c, rho,
     )
     blocked = exact.noise_sum(scenario, averaged, (1.0,), 999_999).law
     exact.response.cache_clear()
+    monkeypatch.setattr("theorems.model.scenario.step_grid", step_grid.step_grid.__wrapped__)
     monkeypatch.setattr(step_grid, "EVERY_STEP_UP_TO", 10**7)
     assert (
         kolmogorov_distance(blocked, exact.noise_sum(scenario, averaged, (1.0,), 999_999).law)
@@ -99,11 +100,20 @@ def test_at_1e9_steps_an_eightfold_finer_grid_moves_the_law_by_under_1e_5(averag
     scenario = Scenario(noise=PARETO, batch={"growth": 0.5})
     coarse = exact.noise_sum(scenario, averaged, (1.0,), 10**9).law
     exact.response.cache_clear()
+    monkeypatch.setattr("theorems.model.scenario.step_grid", step_grid.step_grid.__wrapped__)
     monkeypatch.setattr(step_grid, "_GROWTH", 5e-4)
     monkeypatch.setattr(step_grid, "_JUMPS", np.arange(32_000))  # every change of batch size
     assert (
         kolmogorov_distance(coarse, exact.noise_sum(scenario, averaged, (1.0,), 10**9).law) < 1e-5
     )
+
+
+def test_a_step_grid_is_built_once_and_cannot_be_changed():
+    scenario = Scenario(noise=PARETO, batch={"growth": 0.5})
+    nodes, _ = scenario.step_grid(10**6)
+    assert scenario.replace(steps=10**6).step_grid()[0] is nodes
+    with pytest.raises(ValueError, match="read-only"):
+        nodes[0] = 0
 
 
 @given(st.integers(1, 10**15))

@@ -6,6 +6,7 @@ is represented by its two middle steps, so that alternating signs survive.
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -26,11 +27,18 @@ def _from_both_ends(length: int) -> Floats:
     return np.append(half, length - half)
 
 
+@lru_cache(maxsize=64)
 def step_grid(steps: int, batch: Batch | None = None, turn: int = 0) -> tuple[Floats, Floats]:
-    """Representative steps among 1..steps, and how many steps each stands for.
+    """Representative steps among 1..steps, and how many steps each stands for. Both are read-only.
 
     Step `turn`, where an average starts, is treated as one more end.
     """
+    nodes, counts = _built(steps, batch, turn)
+    nodes.flags.writeable = counts.flags.writeable = False
+    return nodes, counts
+
+
+def _built(steps: int, batch: Batch | None, turn: int) -> tuple[Floats, Floats]:
     if steps <= EVERY_STEP_UP_TO:
         return np.arange(1.0, steps + 1), np.ones(steps)
     turn = turn if 1 < turn < steps else 0
