@@ -52,6 +52,7 @@ def weigh(
     plans = [kind.plan(first) for kind in kinds]
     probes = [probe for plan in plans for probe in plan.probes]
     judged = iter(judge(probes, lambda s: first if s.number == 1 else trial_at(s), level))
+    found = [plan.lesser or kind for kind, plan in zip(kinds, plans, strict=True)]
     sections = [
         section(
             [next(judged) for _ in plan.probes],
@@ -59,7 +60,7 @@ def weigh(
             title=kind.name.capitalize(),
             statement=kind.statement,
         )
-        for kind, plan in zip(kinds, plans, strict=True)
+        for kind, plan in zip(found, plans, strict=True)
         if plan.probes
     ]
     return Judgement(

@@ -14,12 +14,14 @@ class Plan:
     """The checks for one scenario, why others are `omitted`, and the last step that they judge.
 
     `first_wrong` is the first wrong step, where the evidence is exact enough to name one.
+    `lesser` is the kind of evidence that the checks amount to, if not the one that planned them.
     """
 
     probes: list[Probe[Trial]] = field(default_factory=list)
     omitted: dict[str, str] = field(default_factory=dict)
     last_step: int = 0
     first_wrong: int | None = None
+    lesser: "type[Evidence] | None" = None
 
 
 class Evidence(ABC):

@@ -18,6 +18,7 @@ class Replayed(Evidence):
         for replay in replay_trace(trace) if first.replay else []:
             if self._add(plan, "replay" if replay.what == "iterate" else "averaging", replay):
                 plan.last_step = int(replay.steps[replay.resolved].max(initial=plan.last_step))
+        plan.lesser = None if plan.probes else Averaged
         if trace.averages is None:
             plan.omitted["averaging"] = "no average was yielded"
         elif average.start > first.scenario.steps:
@@ -40,3 +41,13 @@ class Replayed(Evidence):
         finding = replay.finding()
         plan.probes.append(Probe(name, lambda _: finding, quiet=name != "replay"))
         return True
+
+
+class Averaged(Replayed):
+    """What is left when no step is recomputed."""
+
+    name = "averaging"
+    statement = (
+        "The average is recomputed from the implementation's own iterates, to float32 rounding. "
+        "This says nothing of the iterates themselves."
+    )
