@@ -17,6 +17,10 @@ from theorems.results import Axis, Figure, Series
 Role = Literal["observed", "predicted", "limit", "other", "band"]
 STEPS = Axis(label="steps N", scale="log")
 _CDF_POINTS = 67
+_NO_ROOM = (
+    " Here the allowance for sampling exceeds the margin, so the band is empty: no run of this "
+    "size could pass."
+)
 
 
 def series(
@@ -81,7 +85,7 @@ def cdf_difference(
     return Figure(
         title=f"Distribution at {where}",
         caption=f"The share of runs below each value, less the share under the {name}. The largest "
-        f"gap is the KS distance. {rule}",
+        f"gap is the KS distance. {rule}" + ("" if radius > 0 else _NO_ROOM),
         x=Axis(label=f"cdf of the {name}"),
         y=Axis(label=f"observed cdf minus the {name}'s"),
         series=[
@@ -103,11 +107,13 @@ def slope_difference(found: Slopes, steps: Sequence[int], radius: float, name: s
     centred = found.abscissae - found.abscissae.mean()
     departures = found.observed_levels - found.predicted_levels
     reach = np.abs(centred) * radius * found.is_readable
+    remark = "" if radius > 0 else _NO_ROOM
+    if not found.is_readable:
+        remark = " Here too many runs lie far outside that law for any slope to pass."
     return Figure(
         title=f"Slope less that of the {name}",
         caption="The mean of log|error| less its prediction, with the common level removed. The "
-        "check passes if the fitted line stays in the band."
-        + ("" if found.is_readable else " Here too many runs are clipped for any slope to pass."),
+        f"check passes if the fitted line stays in the band.{remark}",
         x=STEPS,
         y=Axis(label="departure of mean log|error|"),
         series=[
