@@ -101,7 +101,8 @@ def _limit_scale(limit: Limit, u: Direction) -> Estimate:
 
 
 def _rate(limit: Limit, paths: Paths) -> tuple[Estimate, Figure]:
-    found, steps = limit.estimator.slopes(paths), np.array(limit.estimator.rate_steps)
+    found = limit.estimator.as_shown(limit.estimator.slopes(paths), paths)
+    steps = np.array(limit.estimator.rate_steps)
     predicted, name = np.exp(found.predicted_levels), limit.estimator.law_name
     estimate = Estimate(
         name="exponent of N",

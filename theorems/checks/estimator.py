@@ -1,6 +1,6 @@
 """The last iterate or the average of one scenario: its simulated errors, and their exact law."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -74,3 +74,21 @@ class Estimator:
             np.array([errors[step] for step in steps]),
             [self.exact_law(axis, step) for step in steps],
         )
+
+    def log_sizes(self, paths: Paths) -> Floats | None:
+        """log|error| at the steps of a rate, with no clipping. None if an error is zero."""
+        errors = self.errors(paths, self.directions[0])
+        sizes = np.abs([errors[step] for step in self.rate_steps])
+        return np.log(sizes) if sizes.all() else None
+
+    def as_shown(self, found: Slopes, paths: Paths) -> Slopes:
+        """Never to be tested. Slopes that clipping has made unreadable are given unclipped."""
+        if found.is_readable or (logs := self.log_sizes(paths)) is None:
+            return found
+        values = unclipped_slopes(found.abscissae, logs)
+        return replace(found, values=values, observed_levels=logs.mean(axis=1))
+
+
+def unclipped_slopes(abscissae: Floats, logs: Floats) -> Floats:
+    centred = abscissae - abscissae.mean()
+    return np.asarray(centred @ logs / (centred @ centred))

@@ -12,7 +12,7 @@ from theorems.checks.vantage import directions, place, vantage_points
 from theorems.errors import NotApplicable
 from theorems.inference.laws import numerical_error
 from theorems.inference.rates import Slopes
-from theorems.sgd.paths import EARLY_STEPS
+from theorems.sgd.paths import EARLY_STEPS, Paths
 
 ONE_STEP = "a rate needs at least two steps"
 _VAGUE = 0.1  # an allowance in the cdf, past which agreeing with a law says little
@@ -93,22 +93,25 @@ def unreadable(*slopes: Slopes) -> str:
     return f"; {share:.0%} of the runs lie too far outside the predicted law for a slope to be read"
 
 
-def slope_finding(estimator: Estimator, quantity: str, found: Slopes, detail: str) -> Finding:
+def slope_finding(
+    estimator: Estimator, quantity: str, found: Slopes, paths: Paths, detail: str
+) -> Finding:
     """The slope must be that of the exact law."""
     steps, name = estimator.rate_steps, estimator.law_name
+    drawn = estimator.as_shown(found, paths)
     return Finding(
         quantity,
         found.predicted,
-        found.observed,
+        drawn.observed,
         found.pvalue(),
         detail + unreadable(found),
         shown_if(found.is_readable),
-        figure=lambda limit: figures.slope_difference(found, steps, found.radius(limit), name),
+        figure=lambda limit: figures.slope_difference(drawn, steps, found.radius(limit), name),
     )
 
 
 def _rate(estimator: Estimator, trial: Trial) -> Finding:
     if len(steps := estimator.rate_steps) < 2:
         raise NotApplicable(ONE_STEP)
-    found = estimator.slopes(trial.exact_paths(estimator.scenario))
-    return slope_finding(estimator, "slope in log N", found, f"steps {steps[0]:,} to {steps[-1]:,}")
+    paths, detail = trial.exact_paths(estimator.scenario), f"steps {steps[0]:,} to {steps[-1]:,}"
+    return slope_finding(estimator, "slope in log N", estimator.slopes(paths), paths, detail)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from theorems.arrays import Floats
 from theorems.checks import figures
 from theorems.checks.conditions import symbols
 from theorems.checks.estimator import Estimator
@@ -22,18 +23,28 @@ from theorems.sgd.paths import Paths
 SLOPE_MARGIN = 0.05
 
 
-def noise_level_slopes(iterate: Estimator, paths: Paths) -> Slopes:
-    """The slope of log|e| against log(γ/b)."""
+def _noise_levels(iterate: Estimator) -> Floats:
     scenario, steps = iterate.scenario, iterate.rate_steps
-    return iterate.slopes(
-        paths, np.log(scenario.learning_rate.at(steps) / scenario.batch.at(steps))
-    )
+    return np.log(scenario.learning_rate.at(steps) / scenario.batch.at(steps))
+
+
+def noise_level_slopes(iterate: Estimator, paths: Paths) -> Slopes:
+    """The slope of log|e| against log(γ/b), as it is shown."""
+    return iterate.as_shown(iterate.slopes(paths, _noise_levels(iterate)), paths)
 
 
 def sharp_exponent(iterate: Estimator, trial: Trial) -> Finding:
-    scenario = iterate.scenario
-    found = noise_level_slopes(iterate, trial.paths(scenario))
-    finding = slope_finding(iterate, "slope in log(γ/b)", found, f"that of the {iterate.law_name}")
+    return predicted_slope(iterate, "slope in log(γ/b)", _noise_levels(iterate), trial)
+
+
+def predicted_slope(
+    estimator: Estimator, quantity: str, abscissae: Floats, trial: Trial
+) -> Finding:
+    """The slope must be the exact law's, or be shown within a margin of the linearised law's."""
+    scenario, name = estimator.scenario, estimator.law_name
+    paths = trial.paths(scenario)
+    found = estimator.slopes(paths, abscissae)
+    finding = slope_finding(estimator, quantity, found, paths, f"that of the {name}")
     if scenario.has_exact_law:
         return finding
     shown = found.is_readable and found.equivalence_pvalue(SLOPE_MARGIN) <= EQUIVALENCE_ERROR
@@ -48,12 +59,12 @@ def sharp_exponent(iterate: Estimator, trial: Trial) -> Finding:
         pvalue=found.pvalue(SLOPE_MARGIN) if stated else None,
         detail=f"{'within' if shown else 'not shown within'} {SLOPE_MARGIN} of {finding.detail}",
         verdict=shown_if(shown),
-        retry=stated or (room > -radius / 2 and trial.stage.number < RETRIES),
+        retry=stated or (found.is_readable and room > -radius / 2 and trial.stage.number < RETRIES),
         advice=lambda: (
             "more replicates would settle it" if found.is_readable and room > radius / 2 else ""
         ),
         figure=lambda _: figures.slope_difference(
-            found, iterate.rate_steps, allowed, iterate.law_name
+            estimator.as_shown(found, paths), estimator.rate_steps, allowed, name
         ),
     )
 
