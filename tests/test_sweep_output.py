@@ -164,4 +164,5 @@ def test_predict_writes_what_it_prints_and_a_report(cli, scenario_file, tmp_path
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert "iterate_limit: applies" in page
     assert "Error of the average against samples" in page
+    assert "The error along the first axis, by the number of" in page
     assert cli("predict", scenario_file, "--pdf")[0] == 2

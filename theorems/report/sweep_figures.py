@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from theorems.report.sweep_layout import Layout, apart, key_axis, spread_out, symbols_text
 from theorems.results import Axis, Figure, Series
+from theorems.sweeping.coverage import points_text
 from theorems.sweeping.points import ESTIMATORS, EstimatorName, Interval, Point, Rate
 from theorems.sweeping.record import Sweep
 
@@ -52,6 +53,13 @@ def _law(sweep: Sweep) -> str:
     return f"{' or '.join(laws)} law"
 
 
+def _unjudged(sweep: Sweep, name: str, key: str, value: str = "") -> str:
+    """For a caption, since a line beside the runs looks as if it had been checked against them."""
+    rates = (getattr(point, name) for point in sweep.points if sweep.simulated)
+    count = sum(getattr(r, value or key) is not None and key not in r.verdicts for r in rates)
+    return f" No check judged the {_law(sweep)}'s value at {points_text(count)}." * bool(count)
+
+
 def _or_nan(value: float | None) -> float:
     return math.nan if value is None else value
 
@@ -85,7 +93,8 @@ def _along(layout: Layout, title: str, caption: str, y: Axis, *layers: _Layer) -
             each = [each[0].model_copy(update={"group": "", "role": role})]
         series += each
     bars = _BARS if any(each.intervals for each in series) else ""
-    caption = " ".join(filter(None, [caption, bars, layout.remark]))
+    remark = layout.remark(lambda point: any(each.value(point) is not None for each in layers))
+    caption = " ".join(filter(None, [caption, bars, remark]))
     order = list(layout.groups)
     series.sort(key=lambda each: order.index(each.group) if each.group in order else len(order))
     return Figure(title=title, caption=caption, x=layout.axis, y=y, series=series)
@@ -109,8 +118,9 @@ def _exponents(sweep: Sweep, layout: Layout, of: EstimatorName) -> Figure:
     return _along(
         layout,
         f"Rate of the {of}",
-        f"The error falls like N to this power. The theorem's is {formula}, drawn where it "
-        f"applies; the {_law(sweep)}'s is for the steps that are run.",
+        f"The error along the first axis falls like N to this power. The theorem's is {formula}, "
+        f"drawn where it applies; the {_law(sweep)}'s is for the steps that are run."
+        + _unjudged(sweep, of, "finite_exponent"),
         Axis(label=f"exponent of N, {of}"),
         *_rate_layers(sweep, lambda point: point.errors(of), "theorem"),
     )
@@ -121,7 +131,8 @@ def _moment_exponents(sweep: Sweep, layout: Layout) -> Figure:
         layout,
         "Rate of the moment",
         "The paper bounds the moment by (γ/b) to the power p − 1, and the sharp power is "
-        "p(1 − 1/α). Here p is midway through the range that the bound allows.",
+        "p(1 − 1/α). Here p is midway through the range that the bound allows."
+        + _unjudged(sweep, "moment", "finite_exponent"),
         Axis(label="exponent of γ/b, p-th moment"),
         *_rate_layers(sweep, lambda point: point.moment, "sharp"),
         _Layer("bound", "other", lambda point: point.moment.bound_exponent),
@@ -155,17 +166,21 @@ def _agreement(sweep: Sweep) -> Figure | None:
 
 def _last_errors(sweep: Sweep, layout: Layout, of: EstimatorName) -> Figure:
     when = f"after {sweep.samples:,} samples" if sweep.samples else "at the last step"
+    axis, key, predicted = "the first axis", "error_90", "predicted_error_90"
+    if sweep.ranks_several_axes:
+        axis, key, predicted = "the point's worst axis", "worst_error_90", "worst_error_90"
     return _along(
         layout,
         f"Error of the {of} {when}",
-        "Nine runs in ten end with a smaller error along the first axis.",
+        f"Nine runs in ten end with a smaller error along {axis}."
+        + _unjudged(sweep, of, key, predicted),
         _ERROR.model_copy(update={"label": f"{_ERROR.label}, {of}"}),
-        _Layer(_law(sweep), "predicted", lambda point: point.errors(of).predicted_error_90),
+        _Layer(_law(sweep), "predicted", lambda point: getattr(point.errors(of), predicted)),
         _Layer(
             "observed",
             "observed",
-            lambda point: point.errors(of).observed_error_90,
-            lambda point: point.errors(of).observed_error_90_interval,
+            lambda point: getattr(point.errors(of), f"observed_{key}"),
+            lambda point: getattr(point.errors(of), f"observed_{key}_interval"),
         ),
     )
 
@@ -194,7 +209,8 @@ def _error_curves(sweep: Sweep, of: EstimatorName, against: str) -> Figure:
     cost = "sequential updates" if against == "steps" else "gradients computed"
     return Figure(
         title=f"Error of the {of} against {against}",
-        caption=f"Along each run, by the number of {cost}.{some}",
+        caption=f"The error along the first axis, by the number of {cost}.{some}"
+        + _unjudged(sweep, of, "error_90", "predicted_error_90"),
         x=Axis(label="steps N" if against == "steps" else "samples", scale="log"),
         y=_ERROR.model_copy(update={"label": f"{_ERROR.label}, {of}"}),
         series=series,
@@ -206,7 +222,8 @@ def _tail_indices(sweep: Sweep, layout: Layout, of: EstimatorName) -> Figure:
         Layout.of(sweep, "noise.alpha") or layout,
         f"Tail index of the {of}",
         "Hill's estimate, from the largest errors at the last step. It is biased, the more so near "
-        f"α = 2, so the runs should follow the {_law(sweep)}'s estimate and not the true index.",
+        f"α = 2, so the runs should follow the {_law(sweep)}'s estimate and not the true index."
+        + _unjudged(sweep, of, "finite_hill"),
         Axis(label=f"tail index, {of}"),
         _Layer("true index", "limit", lambda point: point.errors(of).tail_index),
         _Layer(_law(sweep), "predicted", lambda point: point.errors(of).finite_hill),

@@ -62,7 +62,7 @@ class Layout:
     axis: Axis
     place: Place
     groups: dict[str, list[Point]]
-    remark: str
+    every: list[list[Point]]  # the groups that are not drawn too
 
     @classmethod
     def of(cls, sweep: Sweep, key: str | None = None) -> "Layout | None":
@@ -78,8 +78,17 @@ class Layout:
         live = [sorted(of, key=place) for of in every.values() if not all(p.is_void for p in of)]
         winners = [best.settings for best in sweep.best]
         chosen = spread_out(live, [of for of in live if any(p.settings in winners for p in of)])
-        remark = f"{len(chosen)} of the {len(live)} curves are drawn." * (len(chosen) < len(live))
-        return cls(axis, place, {symbols_text(of[0], others): of for of in chosen}, remark)
+        return cls(axis, place, {symbols_text(of[0], others): of for of in chosen}, live)
+
+    def remark(self, has_value: Callable[[Point], bool]) -> str:
+        """For one figure, in which a group with no value has no curve."""
+        drawn, total = (
+            sum(any(map(has_value, group)) for group in groups)
+            for groups in (self.groups.values(), self.every)
+        )
+        return f"{drawn} of the {total} curves {'are' if drawn > 1 else 'is'} drawn." * (
+            drawn < total
+        )
 
     def placed(self, group: str, as_line: bool) -> tuple[list[Point], list[float]]:
         """No line joins two names. At each, a group has a slot with a short line in it."""

@@ -1,29 +1,31 @@
-"""The point with the least error, when all have the same number of samples."""
+"""The point with the least error on its worst axis, when all have the same number of samples."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from theorems.results import Record, number
-from theorems.sweeping.points import ESTIMATORS, Errors, EstimatorName, Point, settings_text
+from theorems.sweeping.coverage import points_text
+from theorems.sweeping.points import ESTIMATORS, EstimatorName, Point, settings_text
 
 Basis = Literal["exact", "observed", "linearised"]
 _NOT_CHOSEN = ("noise", "problem", "start")  # the task, of which no value is better than another
 _NEARLY = 1.1  # times the least error
-_ERRORS: dict[Basis, Callable[[Errors], float | None]] = {
-    "exact": lambda errors: errors.error_90,
-    "observed": lambda errors: errors.observed_error_90,
-    "linearised": lambda errors: errors.predicted_error_90,
-}
+_BASES: tuple[Basis, ...] = ("exact", "observed", "linearised")  # the most trusted first
 
 
 class Choice(Record):
+    """Points are ranked by `worst_error_90`. `error_90` is along the first axis, as everywhere."""
+
     settings: dict[str, Any]
     label: str
     steps: int
+    dimension: int
     error_90: float
+    worst_error_90: float
 
     def __str__(self) -> str:
-        cost = f"error {number(self.error_90)} in {self.steps:,} steps"
+        axis = " on its worst axis" if self.dimension > 1 else ""
+        cost = f"error {number(self.worst_error_90)}{axis} in {self.steps:,} steps"
         return f"{self.label} ({cost})"
 
 
@@ -31,7 +33,7 @@ class Best(Choice):
     """Among the points that share the settings `given`.
 
     `quicker` takes the fewest steps of those within 10% of this error. `tied` counts the points
-    that the runs cannot tell from this one, and `unranked` those with no error to compare.
+    that the runs cannot tell from this one, and `unranked` those with no error to trust.
     """
 
     of: EstimatorName
@@ -48,7 +50,8 @@ class Best(Choice):
         parts = [f"Best for the {self.of}{given}{basis.get(self.basis, '')}: {self}."]
         parts += [f"Within 10% of it in the fewest steps: {self.quicker}."] * bool(self.quicker)
         parts += [f"The runs cannot tell it from {self.tied} more."] * bool(self.tied)
-        parts += [f"{self.unranked} with no such error could not be ranked."] * bool(self.unranked)
+        unranked = f"Not ranked, for want of an error to trust: {points_text(self.unranked)}."
+        parts += [unranked] * bool(self.unranked)
         return " ".join(parts)
 
 
@@ -66,26 +69,43 @@ def best_points(points: list[Point], varied: list[str]) -> Iterator[Best]:
                 yield best
 
 
+def _worst_error(point: Point, of: EstimatorName, basis: Basis) -> float | None:
+    if basis == "observed":
+        return point.errors(of).observed_worst_error_90
+    trusted = point.law in ("exact", basis) and not point.may_blow_up
+    return point.errors(of).worst_error_90 if trusted else None
+
+
 def _best(
     points: list[Point], of: EstimatorName, given: dict[str, Any], chosen: list[str]
 ) -> Best | None:
     def ranking(basis: Basis) -> list[tuple[float, Point]]:
-        errors = ((_ERRORS[basis](point.errors(of)), point) for point in points)
+        errors = ((_worst_error(point, of, basis), point) for point in points)
         return [(error, point) for error, point in errors if error is not None]
 
     def choice(error: float, point: Point) -> Choice:
-        label = settings_text(point.settings, chosen) or point.label
-        return Choice(settings=point.settings, label=label, steps=point.steps or 0, error_90=error)
+        errors = point.errors(of)
+        return Choice(
+            settings=point.settings,
+            label=settings_text(point.settings, chosen) or point.label,
+            steps=point.steps or 0,
+            dimension=point.dimension or 1,
+            error_90=(
+                errors.observed_error_90 if basis == "observed" else errors.predicted_error_90
+            )
+            or 0,
+            worst_error_90=error,
+        )
 
     # One basis for all: the first of those that rank the most points.
-    basis = max(_ERRORS, key=lambda each: len(ranking(each)))
+    basis = max(_BASES, key=lambda each: len(ranking(each)))
     if not (ranked := ranking(basis)):
         return None
     least, winner = min(ranked, key=lambda each: (each[0], each[1].steps))
     near = (each for each in ranked if each[0] <= _NEARLY * least)
     quickest = min(near, key=lambda each: (each[1].steps, each[0]))
-    bars = [point.errors(of).observed_error_90_interval for _, point in ranked]
-    own = winner.errors(of).observed_error_90_interval if basis == "observed" else None
+    bars = [point.errors(of).observed_worst_error_90_interval for _, point in ranked]
+    own = winner.errors(of).observed_worst_error_90_interval if basis == "observed" else None
     return Best(
         **dict(choice(least, winner)),
         of=of,

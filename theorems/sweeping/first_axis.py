@@ -20,6 +20,10 @@ class FirstAxis(Estimator):
     def axis(self) -> Direction:
         return tuple(self.scenario.direction().tolist())
 
+    @property
+    def every_axis(self) -> list[Direction]:
+        return [tuple(row) for row in np.eye(self.scenario.dimension).tolist()]
+
     @cached_property
     def directions(self) -> list[Direction]:
         return [self.axis]

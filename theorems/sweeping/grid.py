@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sized
-from contextlib import suppress
 from itertools import combinations, islice, product
 from typing import Any
 
@@ -133,10 +132,14 @@ def _of_another_kind(part: Pluggable, changes: dict[str, Any]) -> tuple[Pluggabl
         for name, field in type(part).model_fields.items()
         if name in keys and keys[name] not in given and getattr(part, name) != field.default
     }
+    refusals = []
     for count in range(len(own) + 1):
         for left_out in combinations(own, count):
-            with suppress(InputError):
-                kept = {key: value for key, value in own.items() if key not in left_out}
+            kept = {key: value for key, value in own.items() if key not in left_out}
+            try:
                 return kind(**kept, **given), list(left_out)
-    shared = {key: value for key, value in own.items() if key in _keys_of(kind).values()}
-    return kind(**shared, **given), []  # raises, with the cause
+            except InputError as error:
+                refusals.append(error)
+    # A setting that could have been left out is not the cause.
+    blamed = (each for each in refusals if str(each).partition(":")[0] in given)
+    raise next(blamed, refusals[-1])

@@ -16,26 +16,16 @@ import numpy as np
 
 from theorems import moment_bound
 from theorems.blas import one_blas_thread
-from theorems.checks import figures, formula_probes, rate_probes
+from theorems.checks import formula_probes, rate_probes
 from theorems.checks.horizon_probes import ONE_STEP, exact_law_probes
-from theorems.checks.judging import (
-    EQUIVALENCE_ERROR,
-    RETRIES,
-    Finding,
-    Probe,
-    judge,
-    not_applicable,
-    section,
-    shown_if,
-)
+from theorems.checks.judging import Finding, Probe, judge, not_applicable, section
 from theorems.checks.limit_theorem import LimitTheorem
 from theorems.checks.trial import Simulator, Trial
 from theorems.inference.retesting import Stage
 from theorems.model.scenario import Scenario
-from theorems.results import Figure, Section, Subject
+from theorems.results import Section, Subject
 from theorems.sgd.paths import Paths
 from theorems.sweeping.first_axis import FirstAxis
-from theorems.sweeping.observation import replicate_slopes
 from theorems.sweeping.points import Errors, Point
 from theorems.sweeping.prediction import LIMITS
 
@@ -59,8 +49,11 @@ def judged(
 
     probes = [replace(probe, quiet=True) for plan in plans.values() for probe in plan]
     checks = iter(judge(probes, trial_at, level))
+    titles = {name: f"Rate of the {name}" for name in plans}
+    if point.moment.applies and None in (point.moment.exponent, point.moment.finite_exponent):
+        titles["moment"] = "Envelope of the moment"
     sections = [
-        section(islice(checks, len(plan)), name=f"{name}_rate", title=f"Rate of the {name}")
+        section(islice(checks, len(plan)), name=f"{name}_rate", title=titles[name])
         for name, plan in plans.items()
     ]
     return sections, trials[0].paths(scenario)
@@ -75,7 +68,8 @@ def _estimator_probes(
     if scenario.has_exact_law:
         probes = exact_law_probes(estimator)
     elif found.applies and found.finite_exponent is not None:
-        probes = [Probe("rate", partial(_near_linearised, estimator))]
+        slope = estimator, "slope in log N", np.log(estimator.rate_steps)
+        probes = [Probe("rate", partial(rate_probes.predicted_slope, *slope))]
     else:
         probes = [not_applicable("rate", found.reason or ONE_STEP)]
     if found.applies:
@@ -88,37 +82,24 @@ def _moment_probes(scenario: Scenario, point: Point, ours: Simulator) -> list[Pr
     if not point.moment.applies:
         return [not_applicable("assumptions", point.moment.reason)]
     # The sweep is itself the comparison of batch growths, and needs no companion run.
-    return [p for p in moment_bound.THEOREM.probes(scenario, ours) if p.name != "batch growth"]
+    return [
+        replace(each, measure=partial(_of_the_moment, each, point.moment.p or 1))
+        if each.name == "sharp exponent"
+        else each
+        for each in moment_bound.THEOREM.probes(scenario, ours)
+        if each.name != "batch growth"
+    ]
 
 
-def _near_linearised(estimator: FirstAxis, trial: Trial) -> Finding:
-    paths, steps, margin = (
-        trial.paths(estimator.scenario),
-        estimator.rate_steps,
-        rate_probes.SLOPE_MARGIN,
-    )
-    found, own = estimator.slopes(paths), replicate_slopes(estimator, paths, np.log(steps))
-    # Runs far from the law are winsorised onto it, so their own slope must agree as well.
-    slope = float(own.mean()) if own.size else None
-    near = slope is not None and abs(slope - found.predicted) < margin
-    shown = near and found.equivalence_pvalue(margin) <= EQUIVALENCE_ERROR
-
-    def figure(_: float) -> Figure:
-        errors = estimator.errors(paths, estimator.axis)
-        levels = np.log(np.abs([errors[step] for step in steps])).mean(axis=1)
-        drawn = replace(found, values=own, observed_levels=levels) if own.size else found
-        # Drawn only when not shown, so the band is the margin less the sampling radius, at most.
-        room = margin - found.radius(2 * EQUIVALENCE_ERROR)
-        allowed = max(min(room, abs(drawn.observed - found.predicted)), 0)
-        return figures.slope_difference(drawn, steps, allowed, estimator.law_name)
-
-    return Finding(
-        "slope in log N",
-        found.predicted,
-        slope,
-        detail=f"{'within' if shown else 'not shown within'} {margin} of the linearised law's",
-        verdict=shown_if(shown),
-        retry=near and trial.stage.number < RETRIES,
-        advice=lambda: "more replicates may settle it" if near else "the runs stray from that law",
-        figure=figure,
+def _of_the_moment(probe: Probe[Trial], p: float, trial: Trial) -> Finding:
+    """The slope of log|error| times p, which is the exponent in the sweep's table."""
+    found = probe.measure(trial)
+    if found.predicted is None or found.observed is None:
+        return found
+    return replace(
+        found,
+        quantity="exponent of γ/b",
+        predicted=p * found.predicted,
+        observed=p * found.observed,
+        detail=f"p = {p:.4g} times the slope of log|error|; that slope: {found.detail}",
     )

@@ -9,6 +9,7 @@ from scipy import special
 from theorems.arrays import Floats
 from theorems.checks.against_law import hill_size
 from theorems.checks.description import normal_interval
+from theorems.checks.estimator import unclipped_slopes
 from theorems.errors import InputError
 from theorems.inference.hill import tail_index
 from theorems.model.feasibility import MAX_AMPLIFICATION
@@ -18,11 +19,11 @@ from theorems.sweeping.first_axis import FirstAxis
 from theorems.sweeping.points import ERROR_LEVEL, Errors, Interval, Point
 
 
-def observed(point: Point, scenario: Scenario, paths: Paths) -> Point:
+def observed(point: Point, scenario: Scenario, paths: Paths, ranked: bool) -> Point:
     iterate, average = FirstAxis(scenario, False), FirstAxis(scenario, True)
     found: dict[str, Any] = {
-        "iterate": _errors(point.iterate, iterate, paths),
-        "average": _errors(point.average, average, paths),
+        "iterate": _errors(point.iterate, iterate, paths, ranked),
+        "average": _errors(point.average, average, paths, ranked),
     }
     if point.moment.p and (levels := iterate.noise_levels) is not None:
         slopes = point.moment.p * replicate_slopes(iterate, paths, levels)
@@ -38,14 +39,12 @@ def has_blown_up(paths: Paths) -> bool:
 
 
 def replicate_slopes(estimator: FirstAxis, paths: Paths, abscissae: Floats) -> Floats:
-    """Of log|error|. Only an exact law may winsorise them: another would pull them to itself."""
-    if len(abscissae) < 2:
+    """Of log|error|, as the checks show them where there is a law."""
+    if len(abscissae) < 2 or (logs := estimator.log_sizes(paths)) is None:
         return np.empty(0)
-    if estimator.scenario.has_exact_law:
-        return estimator.slopes(paths, abscissae).values
-    errors, centred = estimator.errors(paths, estimator.axis), abscissae - abscissae.mean()
-    sizes = np.abs([errors[step] for step in estimator.rate_steps])
-    return np.asarray(centred @ np.log(sizes) / (centred @ centred)) if sizes.all() else np.empty(0)
+    if estimator.has_law:
+        return estimator.as_shown(estimator.slopes(paths, abscissae), paths).values
+    return unclipped_slopes(abscissae, logs)
 
 
 def _exponent(slopes: Floats) -> dict[str, Any]:
@@ -55,7 +54,7 @@ def _exponent(slopes: Floats) -> dict[str, Any]:
     return {"observed_exponent": mean, "observed_exponent_interval": normal_interval(mean, error)}
 
 
-def _errors(predicted: Errors, estimator: FirstAxis, paths: Paths) -> Errors:
+def _errors(predicted: Errors, estimator: FirstAxis, paths: Paths, ranked: bool) -> Errors:
     errors = estimator.errors(paths, estimator.axis)
     last = errors[estimator.scenario.steps]
     sizes = [float(np.quantile(np.abs(errors[i]), ERROR_LEVEL)) for i in predicted.curve.steps]
@@ -65,6 +64,14 @@ def _errors(predicted: Errors, estimator: FirstAxis, paths: Paths) -> Errors:
         "observed_error_90_interval": _quantile_interval(np.abs(last)),
         "curve": predicted.curve.model_copy(update={"observed": sizes}),
     }
+    if ranked:
+        step = estimator.scenario.steps
+        worst = max(
+            (np.abs(estimator.errors(paths, axis)[step]) for axis in estimator.every_axis),
+            key=lambda each: float(np.quantile(each, ERROR_LEVEL)),
+        )
+        found["observed_worst_error_90"] = float(np.quantile(worst, ERROR_LEVEL))
+        found["observed_worst_error_90_interval"] = _quantile_interval(worst)
     with suppress(InputError):  # the errors may have no tail, as when the start outweighs the noise
         # A retest has more replicates, and the same share of them keeps Hill's bias the same.
         planned = estimator.scenario.replicates

@@ -101,6 +101,7 @@ def _planned(
             steps=steps,
             samples=samples or samples_by(scenario, steps),
             alpha=scenario.linearisation.noise.alpha,
+            dimension=scenario.dimension,
         )
     except InputError as error:
         return Planned(point.marked(Status.INVALID, str(error)), None)

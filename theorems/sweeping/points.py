@@ -47,7 +47,10 @@ class Status(StrEnum):
 
 
 class Rate(Record):
-    """The exponent at which something falls. `reason` says why its theorem does not apply."""
+    """The exponent at which something falls. `reason` says why its theorem does not apply.
+
+    `verdicts` has, by its key, each prediction that a check judged. No check judged the rest.
+    """
 
     applies: bool = False
     reason: str = ""
@@ -55,6 +58,7 @@ class Rate(Record):
     finite_exponent: float | None = None  # that of the point's `law`, over the steps that are run
     observed_exponent: float | None = None
     observed_exponent_interval: Interval | None = None
+    verdicts: dict[str, Verdict] = Field(default_factory=dict)
 
 
 class Moment(Rate):
@@ -74,12 +78,18 @@ class Curve(Record):
 
 
 class Errors(Rate):
-    """Of the iterate or the average, along the first axis. Exponents are against N."""
+    """Of the iterate or the average, along the first axis. Exponents are against N.
+
+    The worst errors are the largest over all axes, and are found only where points are ranked.
+    """
 
     error_90: float | None = None
     linearised_error_90: float | None = None
     observed_error_90: float | None = None
     observed_error_90_interval: Interval | None = None
+    worst_error_90: float | None = None  # by the point's `law`
+    observed_worst_error_90: float | None = None
+    observed_worst_error_90_interval: Interval | None = None
     tail_index: float | None = None
     finite_hill: float | None = None
     observed_hill: float | None = None
@@ -95,7 +105,10 @@ class Errors(Rate):
 
 
 class Point(Record):
-    """`law` is where the finite-horizon numbers come from. `verdict` is None if nothing was run."""
+    """`law` is where the finite-horizon numbers come from. `verdict` is None if nothing was run.
+
+    `may_blow_up` says that the runs could grow where the linearised law does not.
+    """
 
     settings: dict[str, Any]
     label: str
@@ -104,7 +117,9 @@ class Point(Record):
     steps: int | None = None
     samples: int | None = None
     alpha: float | None = None
+    dimension: int | None = None
     law: Literal["exact", "linearised"] | None = None
+    may_blow_up: bool = False
     verdict: Verdict | None = None
     iterate: Errors = Errors()
     average: Errors = Errors()

@@ -21,17 +21,19 @@ from theorems.sweeping.budget import samples_by
 from theorems.sweeping.first_axis import FirstAxis
 from theorems.sweeping.plan import Planned, cause
 from theorems.sweeping.points import ERROR_LEVEL, Curve, Errors, Moment, Point, Status
+from theorems.sweeping.stability import why_runs_may_blow_up
 
 LIMITS = (iterate_limit.THEOREM, average_limit.THEOREM)
 
 
 @one_blas_thread()
-def predicted(planned: Planned) -> Point:
+def predicted(planned: Planned, ranked: bool) -> Point:
+    """A point that is `ranked` needs the law along every axis."""
     point, scenario = planned
     if scenario is None:
         return point
     try:
-        iterate, average = (_errors(theorem, scenario) for theorem in LIMITS)
+        iterate, average = (_errors(theorem, scenario, ranked) for theorem in LIMITS)
         found = {"iterate": iterate, "average": average, "moment": _moment(scenario)}
     except (InputError, ArithmeticError) as error:
         return point.marked(Status.INVALID, cause(error, scenario))
@@ -42,10 +44,12 @@ def predicted(planned: Planned) -> Point:
     elif not estimator.has_spread:
         notes.append("the noise does not reach the first axis")
     law = ("exact" if scenario.has_exact_law else "linearised") if estimator.has_law else None
-    return point.model_copy(update={**found, "law": law, "notes": notes})
+    if risk := law == "linearised" and why_runs_may_blow_up(scenario):
+        notes.append(f"the runs may blow up, which the linearised law cannot show: {risk}")
+    return point.model_copy(update={**found, "law": law, "may_blow_up": bool(risk), "notes": notes})
 
 
-def _errors(theorem: LimitTheorem, scenario: Scenario) -> Errors:
+def _errors(theorem: LimitTheorem, scenario: Scenario, ranked: bool) -> Errors:
     estimator, reason = FirstAxis(scenario, theorem.averaged), unmet(theorem.assumptions(scenario))
     steps = estimator.checkpoints
     curve = Curve(steps=steps, samples=[samples_by(scenario, step) for step in steps])
@@ -59,12 +63,14 @@ def _errors(theorem: LimitTheorem, scenario: Scenario) -> Errors:
         sizes = [magnitude_quantile(estimator.law(step), ERROR_LEVEL) for step in steps]
         curve = curve.model_copy(update={"predicted": sizes})
         found["error_90" if scenario.has_exact_law else "linearised_error_90"] = sizes[-1]
+        if ranked:
+            laws = (estimator.exact_law(axis, scenario.steps) for axis in estimator.every_axis)
+            found["worst_error_90"] = max(magnitude_quantile(law, ERROR_LEVEL) for law in laws)
     if estimator.has_law and estimator.has_spread:
         found["finite_exponent"] = _finite_slope(estimator, np.log(estimator.rate_steps))
         found["finite_hill"] = _typical_hill(estimator)
-        alpha = (
-            scenario.linearisation.noise.alpha
-        )  # at 2 the variance is finite, and no more is known
+        # At 2 the variance is finite, and no more is known.
+        alpha = scenario.linearisation.noise.alpha
         if alpha < 2 and (scenario.has_exact_law or not reason):
             found["tail_index"] = alpha
     if not theorem.averaged and constant_step.THEOREM.applies(scenario):

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from theorems.results import Results, Verdict, number, printable
+from theorems.results import Results, number, printable
 from theorems.sweeping import tables
 from theorems.sweeping.best import Best
+from theorems.sweeping.coverage import points_text, what_was_shown
 from theorems.sweeping.points import Point, Status, axes_of
 
 if TYPE_CHECKING:
@@ -55,21 +56,31 @@ class Sweep(Results):
     def census(self) -> str:
         counts, total = Counter(point.status for point in self.points), len(self.points)
         marked = [f"{counts[each]} {each}" for each in Status if each != "ok" and counts[each]]
-        return f"{total} point{'s' * (total > 1)}" + (f" ({', '.join(marked)})" if marked else "")
+        return points_text(total) + (f" ({', '.join(marked)})" if marked else "")
 
     @property
     def outcome(self) -> str:
         """What the headline rests on."""
         if not self.simulated:
             return f"{self.census}, with no simulation, so nothing was judged."
-        unjudged = sum(point.verdict is Verdict.NOT_APPLICABLE for point in self.points)
-        return f"{self.census}. Checks: {self.tally}. False-alarm level {number(self.level)}." + (
-            f" Not judged, for want of an exact law: {unjudged} of them." if unjudged else ""
-        )
+        checks = f"Checks: {self.tally}. False-alarm level {number(self.level)}."
+        return f"{self.census}. {what_was_shown(self.points)} {checks}"
+
+    @property
+    def ranks_several_axes(self) -> bool:
+        return bool(self.samples) and any((point.dimension or 1) > 1 for point in self.points)
+
+    @property
+    def advice(self) -> list[str]:
+        """The best points, or why there is none."""
+        if self.best or not self.samples:
+            return [best.sentence for best in self.best]
+        return ["No point is named best, since none has an error that can be trusted without runs."]
 
     @property
     def tables(self) -> list[tables.Table]:
-        return list(tables.tables(self.points, self.axes or list(self.vary), self.simulated))
+        keys = self.axes or list(self.vary)
+        return list(tables.tables(self.points, keys, self.simulated, self.ranks_several_axes))
 
     @property
     def remarks(self) -> list[str]:
@@ -99,7 +110,7 @@ class Sweep(Results):
             lines += [*table.lines(), ""]
         terms = " ".join(f"{term}: {meaning}." for term, meaning in tables.legend(shown).items())
         lines += [*textwrap.wrap(terms, _WIDTH), ""]
-        for block in (self.remarks, [best.sentence for best in self.best]):
+        for block in (self.remarks, self.advice):
             lines += [*block, ""] if block else []
         lines += self._listing() if every_check else self._problems()
         lines += [f"{self.headline}: {self.outcome}", f"Repeat with: {self.command}"]

@@ -21,6 +21,7 @@ from theorems.sgd.store import Store, is_ours
 from theorems.sgd.stream import resolve_seed
 from theorems.sgd.workers import Progress, hire
 from theorems.sweeping.best import best_points
+from theorems.sweeping.coverage import with_verdicts
 from theorems.sweeping.judgement import judged
 from theorems.sweeping.observation import has_blown_up, observed
 from theorems.sweeping.plan import Plan, cause, plan_sweep
@@ -77,8 +78,7 @@ def run_plan(
                 if plan.simulate and scenario and point.status is Status.OK:
                     share = level / len(runs)
                     trial = Trial(Simulator(hired), seed, next(stages(share)))
-                    command = plan.command(seed, share, only=point)
-                    points[index], outcome = _simulated(point, scenario, trial, share, command)
+                    points[index], outcome = _simulated(point, scenario, trial, share, plan)
                     outcomes += [outcome] if outcome else []
                     done += 1
     return Sweep(
@@ -104,15 +104,16 @@ def _predictions(plan: Plan, workers: int, progress: Progress) -> Iterator[Point
     processes = max(1, min(workers, joblib.cpu_count(), total // _POINTS_A_PROCESS))
     parallel = joblib.Parallel(n_jobs=processes if portable else 1, return_as="generator")
     progress("predicting", 0, total)
+    tasks = (joblib.delayed(predicted)(each, bool(plan.samples)) for each in plan.points)
     with paced(total, apart=True) as pace:
-        for done, point in enumerate(parallel(map(joblib.delayed(predicted), plan.points)), 1):
+        for done, point in enumerate(parallel(tasks), 1):
             pace.count(1)
             progress("predicting", done, total)
             yield point
 
 
 def _simulated(
-    point: Point, scenario: Scenario, trial: Trial, level: float, command: str
+    point: Point, scenario: Scenario, trial: Trial, level: float, plan: Plan
 ) -> tuple[Point, ScenarioResult | None]:
     try:
         if has_blown_up(trial.paths(scenario, linearised=False)):
@@ -122,5 +123,5 @@ def _simulated(
         if "diverges" not in str(error):  # as for a lost cluster, which no other point survives
             raise
         return point.marked(Status.DIVERGES, cause(error, scenario)), None
-    outcome = scenario_result(scenario, sections, command)
-    return observed(point, scenario, paths).model_copy(update={"verdict": outcome.verdict}), outcome
+    outcome = scenario_result(scenario, sections, plan.command(trial.seed, level, only=point))
+    return with_verdicts(observed(point, scenario, paths, bool(plan.samples)), outcome), outcome
