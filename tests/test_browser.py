@@ -185,3 +185,23 @@ def test_on_a4(visit, passing, failing):
     assert page.locator(".scenario figure:visible").count() == 2
     assert 3 <= pages(page) <= 6
     assert layout_faults(page) == []
+
+
+def test_a_wide_sweep_prints_whole(visit, tmp_path):
+    scenario = theorems.Scenario(
+        replicates=100, problem={"hessian": [[1, 0], [0, 2]]}, noise={"kind": "gaussian"}
+    )
+    vary = {
+        "learning_rate.initial": [0.123456789, -1],
+        "learning_rate.decay": [1, 2],
+        "learning_rate.offset": [0, -5],
+        "update.momentum": [0, 2],
+        "update.weight_decay": [0, -1],
+    }
+    found = theorems.sweep(scenario, vary, 20, workers=1)
+    page = visit(theorems.write_report(found, tmp_path).as_uri(), **A4_TEXT, media="print")
+    edges = page.locator(".points :is(th, td)").evaluate_all(
+        "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+    )
+    assert max(edges) <= A4_TEXT["width"]
+    assert "not applicable: needs" in page.locator(".points").first.inner_text()

@@ -1,10 +1,13 @@
-"""The terms and symbols of a report. The page explains each beside the text that uses it."""
+"""The terms and symbols of a report. The page explains each beside the text that uses it.
+
+docs/glossary.md lists the same, and a test keeps the two alike.
+"""
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from theorems.results import Section
+from theorems.results import Results, Section, Verdict
 
 
 class Term(NamedTuple):
@@ -13,8 +16,30 @@ class Term(NamedTuple):
     meaning: str
 
 
+VERDICTS = {
+    Verdict.PASSED: "the runs bear the prediction out",
+    Verdict.FAILED: "the runs contradict the prediction",
+    Verdict.INCONCLUSIVE: "neither was shown, which is not a pass",
+    Verdict.NOT_APPLICABLE: "an assumption does not hold, or nothing could be judged",
+}
 # fmt: off
-TERMS = [Term(*entry) for entry in (
+GENERAL = [Term(*entry) for entry in (  # explained once in a report, and not in every scenario
+    ("scenario", r"[Ss]cenario",
+     "one experiment: a problem, a noise law, the schedules, and how many steps and runs"),
+    ("check", r"[Cc]hecks?\b", "one comparison with a prediction, which ends in a verdict"),
+    ("level", r"[Ff]alse-alarm",
+     "the false-alarm level: the most that the chance can be of correct code failing any check"),
+)]
+TERMS = GENERAL + [Term(*entry) for entry in (
+    ("gate", r"\b[Gg]ate\b", "the test of your own SGD or trainer, made to be run in CI"),
+    ("recipe", r"[Rr]ecipe",
+     "your declaration of what the code should do: its update, schedules and average"),
+    ("trainer", r"[Tt]rainer", "training code that owns its loop, given a model and a dataset"),
+    ("protocol", r"[Pp]rotocol", "the rules for how your code is called, and what it hands back"),
+    ("capabilities", r"capabilit", "what your code declares that it can run, and what it shows"),
+    ("not exercised", r"[Nn]ot exercised", "what this run did not test, so a pass says nothing of"),
+    ("sweep, point", r"\b[Ss]weep",
+     "one scenario at every combination of some values; each combination is a point"),
     ("N", r"\bN\b|_N\b", "the number of steps"),
     ("θ, θ*", r"θ|\\theta", "the iterate, and the minimizer; the error is θ − θ*"),
     ("γ, c, ρ", r"γ|\\gamma|ρ|\\rho|cλ", "the learning rate at step i is γ = c·i^−ρ"),
@@ -39,11 +64,29 @@ TERMS = [Term(*entry) for entry in (
     ("d, σ²", r"\bd = |\{d-1\}|σ²|\\sigma\^2", "the dimension, and the variance of each feature"),
     ("h′(0)", r"h′", "the mean log of the factor that one step multiplies the error by"),
     ("replicate", r"replicate", "one independent run of SGD"),
+    ("average", r"[Aa]veraging|[Tt]he average",
+     "the running mean of the iterates (Polyak–Ruppert), or the weighted one that was declared"),
+    ("horizon", r"horizon", "the number of steps that are run, as against the limit of many"),
+    ("checkpoint", r"[Cc]heckpoints",
+     "a step at which the runs are recorded and compared with their law; not a saved model"),
+    ("pilot", r"[Pp]ilot",
+     "samples that no run uses, from which your own problem's minimizer, curvature and noise law "
+     "are estimated"),
     ("exact law", r"exact (law|moment)",
      "the distribution after exactly this many steps, computed from the scenario with no "
      "simulation and no limit"),
     ("stable law", r"stable (limit|law|fit)",
      "what sums of heavy-tailed values tend to, in place of a normal law"),
+    ("limit law", r"limit law", "the law that a theorem gives the scaled error, after many steps"),
+    ("stationary law", r"stationary", "the law that the error settles into at a constant step"),
+    ("spectral measure", r"[Ss]pectral measure",
+     "how the very large values of a heavy-tailed vector are shared among directions"),
+    ("characteristic function", r"[Cc]haracteristic function",
+     "the mean of exp(i·t·x) as a function of t, which fixes a law even if it has no moments"),
+    ("extreme directions", r"extreme directions|\bsectors?\b",
+     "where the largest errors point, counted in sectors of a plane"),
+    ("spectral radius", r"spectral radius",
+     "the factor by which a step, repeated without noise, multiplies the error in the long run"),
     ("linearised recursion", r"linearised",
      "SGD on the same samples, with the gradient replaced by its linear part at the minimizer"),
     ("KS distance", r"\bKS\b|Kolmogorov",
@@ -65,6 +108,16 @@ TERMS = [Term(*entry) for entry in (
     ("rounding allowance", r"rounding allowance",
      "the most error that rounding could explain, so a ratio above 1 is a wrong step"),
     ("innovation", r"[Ii]nnovation", "the noise that a step implies, found by undoing the update"),
+    ("planted outlier", r"[Pp]lanted|spikes?\b",
+     "a rare, huge sample that is added on purpose, to catch code that filters or clips"),
+    ("row, epoch", r"\brows?\b|[Ee]poch", "one sample of the dataset, and one pass over them all"),
+    ("effective batch", r"effective batch",
+     "the rows behind one optimiser step, over all ranks and micro-batches"),
+    ("micro-batch", r"micro-batch|accumulation",
+     "a part of a batch with its own backward pass; the parts' gradients accumulate into a step"),
+    ("rank", r"ranks agree|(all|the|\d) ranks\b|\brank \d|(each|every|one) rank\b",
+     "one process of a distributed training run"),
+    ("tensor", r"[Tt]ensor", "one array of the model's parameters"),
     ("ECDF, cdf", r"ECDF|\bcdf\b",
      "the share of the sample at or below a value, and the law's probability of the same"),
     ("Q–Q plot", r"Q–Q", "the sample's quantiles against the law's, which agree on the diagonal"),
@@ -88,9 +141,16 @@ def terms_in(texts: Iterable[str], known: set[Term]) -> list[Term]:
     return found
 
 
+def opening_words(results: Results) -> list[str]:
+    """What the head of the page says, in its own words or the results'."""
+    texts = [results.kind, results.tested, results.conclusion, *results.diagnosis]
+    texts += ["scenario", "check"] * bool(results.checks) + ["false-alarm"] * bool(results.level)
+    return texts + ["not exercised", *results.not_exercised] * bool(results.not_exercised)
+
+
 def wording(section: Section) -> list[str]:
     """What the page shows of a section, but for its statement."""
-    texts = [f"{each.condition} {each.numbers}" for each in section.assumptions]
+    texts = [section.title, *(f"{each.condition} {each.numbers}" for each in section.assumptions)]
     for check in section.checks:
         texts += [check.name, check.quantity, check.detail, check.subject.label]
         if check.observed is not None:

@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from theorems.report import outline
-from theorems.report.glossary import terms_in, wording
+from theorems.report.glossary import GENERAL, VERDICTS, opening_words, terms_in, wording
 from theorems.report.overview import overview
 from theorems.report.svg import figure_svg, formula_svg
 from theorems.report.sweep_figures import sweep_figures
@@ -63,6 +63,11 @@ def _unbroken(text: str) -> Markup:
     return Markup(re.sub(r"(?<![\d.])[\d.]+e-\d+", r'<span class="n">\g<0></span>', safe))
 
 
+def _breakable(key: str) -> Markup:
+    """A heading such as learning_rate.initial may wrap between its words."""
+    return Markup(re.sub(r"[._]", r"\g<0><wbr>", str(escape(key))))
+
+
 def _css_string(text: str) -> Markup:
     return Markup('"' + "".join(f"\\{ord(c):06x}" for c in printable(text)) + '"')
 
@@ -86,10 +91,14 @@ def _environment() -> jinja2.Environment:
         toml=lambda settings: "\n".join(_flatten(settings)),
         with_scripts=_with_scripts,
         unbroken=_unbroken,
+        breakable=_breakable,
         css_string=_css_string,
     )
     environment.globals.update(
         Verdict=Verdict,
+        VERDICTS=VERDICTS,
+        GENERAL=GENERAL,
+        opening_words=opening_words,
         outline=outline,
         overview=overview,
         sweep_figures=sweep_figures,
