@@ -5,14 +5,15 @@ from collections import Counter
 from theorems.results import ScenarioResult, Section, Verdict, worst
 from theorems.sweeping.points import ESTIMATORS, Point
 
+_Checks = dict[str, tuple[str, ...]]
 # The checks that judge each prediction, by the first word or words of their names.
-_OF_AN_ESTIMATOR = {
+_OF_AN_ESTIMATOR: _Checks = {
     "exponent": ("exponent",),
     "finite_exponent": ("rate",),
     "error_90": ("KS", "AD", "tail counts"),
     "finite_hill": ("Hill",),
 }
-_OF_THE_MOMENT = {
+_OF_THE_MOMENT: _Checks = {
     "envelope": ("envelope",),
     "bound_exponent": ("order",),
     "exponent": ("sharp order",),
@@ -31,7 +32,7 @@ def with_verdicts(point: Point, outcome: ScenarioResult) -> Point:
     return point.model_copy(update={**rates, "verdict": outcome.verdict})
 
 
-def _verdicts(section: Section, checks: dict[str, tuple[str, ...]]) -> dict[str, Verdict]:
+def _verdicts(section: Section, checks: _Checks) -> dict[str, Verdict]:
     found = {
         key: worst(each.verdict for each in section.checks if each.name.startswith(names))
         for key, names in checks.items()
