@@ -2,6 +2,7 @@
 
 import copy
 import io
+import itertools
 import math
 import pickle
 import re
@@ -15,7 +16,9 @@ from hypothesis import strategies as st
 
 import theorems
 from theorems import InputError, Recipe
+from theorems.gating.shadow import rounding
 from theorems.gating.trainer import journal
+from theorems.gating.trainer.task import Task
 from theorems.gating.trainer.timetable import Timetable
 
 pytestmark = pytest.mark.xdist_group("torch")
@@ -251,6 +254,26 @@ def test_faults_outside_the_list_are_named(torch, loop):
         (loop(1, groups, before=clip(1)), CLIPPED, "in layers.2.weight only, weight decay is 0"),
     ):
         assert words in diagnosis(train, recipe)
+
+
+def test_a_gradient_that_cancels_to_rounding_misleads_no_diagnosis(torch):
+    def cancels_in_the_first_batch(seed):
+        task = Task.of(Timetable.of(recipe, 1, None, 1), False, seed)
+        mean, sizes, terms = task.gradient(task.start, np.arange(48))
+        return np.any(np.abs(mean) < rounding(terms, sizes))
+
+    def train(job):
+        optimizer = torch.optim.AdamW(job.model.parameters())
+        for i, batch in enumerate(torch.utils.data.DataLoader(job.dataset, job.batch_size), 1):
+            optimizer.zero_grad()
+            job.model(**batch)["loss"].backward()
+            torch.nn.utils.clip_grad_norm_(job.model.parameters(), 1.0)
+            optimizer.param_groups[0]["lr"] = job.learning_rate(i) * (1 + i % 3)
+            optimizer.step()
+
+    recipe = CLIPPED.replace(steps=6, batch=48)
+    seed = next(filter(cancels_in_the_first_batch, itertools.count()))
+    assert "sign" not in diagnosis(train, recipe, rng=seed)
 
 
 def test_clipping_does_not_hide_a_short_steps_divisor(torch, loop):

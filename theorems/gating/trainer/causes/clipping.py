@@ -8,7 +8,7 @@ import numpy as np
 
 from theorems.algorithm.update import Update
 from theorems.arrays import Floats
-from theorems.gating.diagnosis import Explanation, Steps
+from theorems.gating.diagnosis import Explanation, Steps, wording
 from theorems.gating.diagnosis.opening import Opening, positive_fit
 from theorems.gating.shadow import EPSILON, Gradient
 from theorems.gating.trainer.causes.accumulation import loss_scales
@@ -17,7 +17,7 @@ from theorems.gating.trainer.course import Course, weighted
 
 _TORCH_NORM_GUARD = 1e-6  # clip_grad_norm_ adds this to the norm that it divides by
 _NORM_ROUNDINGS = 32
-_GUESSES = 2.0 ** np.arange(-8, 5)  # times the declared limit
+_GUESSES = 2.0 ** np.arange(-8, 20)  # times the declared limit, or 1
 
 
 def clipped(update: Update, gradient: Gradient, tensors: Sequence[slice] = ()) -> Gradient:
@@ -85,15 +85,21 @@ def misplaced(course: Course) -> Iterator[Explanation]:
 
 
 def other_limit(run: Steps) -> Iterator[Explanation]:
-    """Tried alone, since under Adam a limit that acts at every step trades off against ε."""
-    way = "clip_norm" if run.update.clip_norm else "clip_value"
-    if not (stated := getattr(run.update, way)) or not (opening := Opening.of([run])):
+    """The limit is fitted alone first: under Adam, one that always acts trades off against ε."""
+    if (opening := Opening.of([run])) is None:
         return
+    way = "clip_value" if run.update.clip_value else "clip_norm"
+    stated = getattr(run.update, way)
 
     def errors(limit: float) -> Floats:
         return opening.errors(run.update.model_copy(update={way: limit}))
 
-    if found := positive_fit(errors, stated * _GUESSES):
-        limit = float(f"{found:.4g}")
-        text = f"the clipping limit is {limit:g}, not the declared {stated:g}"
-        yield Explanation(text, [run.but(update=run.update.replace(**{way: limit}))])
+    if (found := positive_fit(errors, (stated or 1) * _GUESSES)) is None:
+        return
+    update = run.update.replace(**{way: (limit := float(f"{found:.4g}"))})
+    model = [run.but(update=update)]
+    if stated:
+        yield Explanation(f"the clipping limit is {limit:g}, not the declared {stated:g}", model)
+    else:
+        text = wording.clipped(limit, in_norm=True)
+        yield Explanation(text, model, declaration={"update": wording.table(update)})

@@ -26,14 +26,13 @@ def explain_steps(course: Course, declared: bool) -> Explanation | None:
         clipping.misplaced(course),
         clocks.schedules(course, run),
         clocks.resumes(course, run),
+        clipping.other_limit(run),
         accumulation.leftovers(course),
     )
     if found := _first(own):
         return found
-    found = (
-        diagnosis.explain_steps([run], declared)
-        or _first(clipping.other_limit(run))
-        or _in_some_tensors(course, declared)
+    found = diagnosis.explain_steps([models.with_sure_signs(course)], declared) or _in_some_tensors(
+        course, declared
     )
     if found and found.model and (alike := survivors(accumulation.lookalikes(course))):
         return replace(found, text="; ".join(each.text for each in [found, *alike]))
