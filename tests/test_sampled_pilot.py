@@ -11,6 +11,7 @@ from scipy import stats
 import theorems
 from theorems import InputError, SampledProblem, Scenario, average_limit, iterate_limit
 from theorems.inference.laws import kolmogorov_distance
+from theorems.model.sampled.pilot import INTERVAL
 from theorems.model.sampled.survey import survey
 from theorems.model.sampled.tail import fit_tail
 
@@ -101,6 +102,15 @@ def test_stated_intervals_cover():
     assert stats.binom.cdf(sum(hits), len(hits), 0.9) > 1e-4
 
 
+def test_intervals_cover_a_jacobian_whose_samples_are_heavy_tailed():
+    hits = []
+    for seed in range(8):
+        problem = problem_of(least_squares, student_covariates, minimizer=[0, 0], pilot_seed=seed)
+        radii = INTERVAL * problem.pilot.standard_error(lambda each: each.linearisation.A)
+        hits += list(np.diag(np.abs(problem.jacobian - 2 * np.eye(2)) <= radii))
+    assert stats.binom.cdf(sum(hits), len(hits), 0.9) > 1e-4
+
+
 def test_multiplicative_noise_matches_the_built_in_regression():
     A = np.array([[1, 0.4], [0.4, 2]])
     known = Scenario(
@@ -186,6 +196,10 @@ def test_functions_may_work_in_place():
 
 def least_squares(theta, s):
     return s[:, :2] * ((theta * s[:, :2]).sum(1) - s[:, 2])[:, None]
+
+
+def student_covariates(rng, n):
+    return rng.standard_t(4, (n, 3))
 
 
 def wild_covariates(rng, n):

@@ -34,6 +34,9 @@ _NEWTON_STEPS, _SETTLED, _LOST = 8, 3, 40  # and the standard errors of a mean t
 _CLEAR = 3  # standard errors between an estimate and a value that it must not have
 _AGREES = 3  # and at most between a given tail index and the fitted one, for the fit to take it
 _CONVERGING = 0.5  # Kantorovich's bound on the relative change in A over one of Newton's steps
+# A curvature has one tail, so the errors of its body and of that tail add up, though the variants
+# draw them apart. This is the most that two errors gain by that.
+_ONE_SIDED = 2**0.5
 _ALPHAS = (1.001, 1.999)
 _ROUNDING, _UNDERFLOW = 1e-9, 1e-100
 _NEAR_ONE = 1.1  # a tail index at which a sample's mean is too wild to have a root
@@ -190,7 +193,8 @@ class _Run:
             of = partial(slopes, self.functions.at, theta, step)
             found = self.survey(of, _JACOBIAN_SHARE * len(theta))
             _require_mean(found, "the derivative of one sample's gradient")
-            columns.append([each.mean for each in (found, *found.redrawn(VARIANTS, self.rng))])
+            means = np.array([each.mean for each in (found, *found.redrawn(VARIANTS, self.rng))])
+            columns.append(found.mean + _ONE_SIDED * (means - found.mean))
         return list(np.transpose(columns, (1, 2, 0)) + rough - A)
 
 
