@@ -44,7 +44,7 @@ def gate_trainer(
     if not callable(train):
         raise InputError(f"the trainer must be a function of one job, not {train!r}")
     if find_spec("torch") is None:
-        raise InputError("gating a trainer needs torch: pip install 'sgd-theorems[torch]'")
+        raise InputError("gating a trainer needs torch: install the extra sgd-theorems[torch]")
     from theorems.gating.trainer.launch import launch
     from theorems.gating.trainer.ranks import Ranks
 
