@@ -10,7 +10,9 @@ from theorems.cli.options import Csv, Level, Out, Pdf, Seed, Verbose
 def validate(
     scenarios: Annotated[
         list[str] | None,
-        typer.Argument(help="TOML files or built-in names. Default: the profile's."),
+        typer.Argument(
+            help="TOML files, built-in names or FILE.py:SCENARIO. Default: the profile's."
+        ),
     ] = None,
     profile: Annotated[str, typer.Option(help="quick or full.")] = "quick",
     seed: Seed = None,

@@ -19,7 +19,6 @@ from theorems.gating.judgement import (
     require_late_steps,
     weigh,
 )
-from theorems.gating.loading import name_of
 from theorems.gating.protocol import BrokenImplementation, Implementation
 from theorems.gating.recipes import RecipeSource, as_recipe, declared, describe
 from theorems.gating.scenarios import LONGEST
@@ -33,6 +32,7 @@ from theorems.provenance import versions
 from theorems.results import Check, Results, Section, Verdict
 from theorems.sgd.simulation import MAX_KEPT, require_room
 from theorems.sgd.stream import resolve_seed
+from theorems.user_code import name_of
 
 _FEW = 50  # replicates, on which a suggested recipe is tried
 

@@ -4,7 +4,6 @@ from typing import cast
 
 from theorems.gating.protocol import Implementation
 from theorems.user_code import load_named
-from theorems.user_code import name_of as name_of
 
 
 def load_implementation(target: str) -> Implementation:

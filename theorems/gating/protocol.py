@@ -13,7 +13,7 @@ from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
 from theorems.model.feasibility import draws_needed
 from theorems.model.scenario import Scenario
-from theorems.user_code import user_traceback as user_traceback
+from theorems.user_code import user_traceback
 
 _SPARE_DRAWS = 1e8  # numbers that may be drawn ahead of need
 _END = object()

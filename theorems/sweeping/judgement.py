@@ -20,6 +20,7 @@ from theorems.checks import formula_probes, rate_probes
 from theorems.checks.horizon_probes import ONE_STEP, exact_law_probes
 from theorems.checks.judging import Finding, Probe, judge, not_applicable, section
 from theorems.checks.limit_theorem import LimitTheorem
+from theorems.checks.pilot_section import pilot_sections
 from theorems.checks.trial import Simulator, Trial
 from theorems.inference.retesting import Stage
 from theorems.model.scenario import Scenario
@@ -56,7 +57,7 @@ def judged(
         section(islice(checks, len(plan)), name=f"{name}_rate", title=titles[name])
         for name, plan in plans.items()
     ]
-    return sections, trials[0].paths(scenario)
+    return pilot_sections(scenario, level) + sections, trials[0].paths(scenario)
 
 
 def _estimator_probes(

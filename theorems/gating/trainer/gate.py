@@ -9,7 +9,6 @@ from theorems.blas import one_blas_thread
 from theorems.checks.theorem import LEVEL
 from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
-from theorems.gating.loading import name_of
 from theorems.gating.recipes import RecipeSource, as_recipe, describe
 from theorems.gating.trainer.task import Task
 from theorems.gating.trainer.timetable import Timetable
@@ -18,6 +17,7 @@ from theorems.inference.retesting import require_level
 from theorems.provenance import versions
 from theorems.results import Results
 from theorems.sgd.stream import resolve_seed
+from theorems.user_code import name_of
 
 if TYPE_CHECKING:
     from theorems.gating.trainer.job import Trainer

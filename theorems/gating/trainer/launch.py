@@ -10,7 +10,6 @@ import torch
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
-from theorems.gating.protocol import user_traceback
 from theorems.gating.trainer import journal
 from theorems.gating.trainer.job import Job, Rows, Trainer
 from theorems.gating.trainer.model import Model
@@ -19,6 +18,7 @@ from theorems.gating.trainer.ranks import Ranks
 from theorems.gating.trainer.recorder import Recorder, Runaway, numbers
 from theorems.gating.trainer.task import Task
 from theorems.gating.trainer.timetable import Timetable
+from theorems.user_code import user_traceback
 
 _RUNAWAY = 10  # times the rows of the whole run, in one process
 
