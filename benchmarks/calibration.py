@@ -13,8 +13,10 @@ from statsmodels.stats.proportion import proportion_confint
 
 import theorems
 from theorems.checks.trial import Simulator, Trial
-from theorems.gating import evidence
+from theorems.gating.candidate import Candidate
+from theorems.gating.evidence import KINDS
 from theorems.gating.scenarios import GATE_SCENARIOS
+from theorems.gating.trial import gather
 from theorems.inference.retesting import stages
 from theorems.sgd.workers import Threads, Workers
 from theorems.suite.registry import THEOREMS
@@ -30,32 +32,40 @@ SMALL = [
 GATED = [GATE_SCENARIOS[0].replace(steps=16, replicates=200), GATE_SCENARIOS[-1]]
 
 
+def pvalue_of(probe, trial):
+    try:
+        return probe.measure(trial).pvalue
+    except theorems.NotApplicable:
+        return None
+
+
 def pvalues(seed):
     stage, found = next(stages(1e-6)), {}
     trial = Trial(Simulator(Workers(Threads(1))), seed, stage)
     for scenario in SMALL:
         for theorem in THEOREMS:
             for probe in theorem.plan(scenario, trial.sampler):
+                if probe.subject == "formulas":
+                    continue
                 kind = probe.name.split(" p=")[0]
-                found[kind, scenario.name, theorem.name, probe.name] = probe.measure(trial).pvalue
+                found[kind, scenario.name, theorem.name, probe.name] = pvalue_of(probe, trial)
     for scenario in GATED:
-        gathered = evidence.gather(plain, theorems.Capabilities(), scenario, False, seed, stage)
-        for section, probes in evidence.probes(gathered).items():
-            found |= {
-                (f"gate {section}: {each.name}",): each.measure(gathered).pvalue for each in probes
-            }
+        gathered = gather(Candidate(plain, theorems.Capabilities()), scenario, False, seed, stage)
+        for kind in KINDS:
+            for probe in kind.plan(gathered).probes:
+                found[(f"gate {kind.name}: {probe.name}",)] = probe.measure(gathered).pvalue
     return {key: pvalue for key, pvalue in found.items() if pvalue is not None}
 
 
 if __name__ == "__main__":
     runs = in_parallel(pvalues, zip(fresh_seeds(size_argument(500))))
     kinds = defaultdict(list)
-    for key in runs[0]:
+    for key in set.intersection(*map(set, runs)):
         kinds[key[0]].append(np.array([run[key] for run in runs]))
     # Runs are independent within one series, so each series is tested alone.
     series_count, liberal = sum(map(len, kinds.values())), False
     header("check", "series", "p ≤ 0.01", "p ≤ 0.05", "p ≤ 0.5", "worst at 0.05 (95%)", "liberal?")
-    for kind, series in kinds.items():
+    for kind, series in sorted(kinds.items()):
         smallest = min(
             stats.kstest(each, "uniform", alternative="greater").pvalue for each in series
         )

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
-from scipy import stats
 
 jax.config.update("jax_enable_x64", True)
 torch.set_num_threads(1)
@@ -31,21 +30,30 @@ def noise(xp, random, law, shape):
     return xp.copysign(xp.exp(xp.log(size) / -alpha), signed)
 
 
-def stepper(xp, scenario, draw_noise=noise):
+def stepper(xp, scenario):
     problem, batch = scenario.problem, int(scenario.batch.initial)
     shape = (batch, scenario.replicates, scenario.dimension)
-    hessian = xp.asarray(np.array(problem.hessian))
+    hessian = xp.asarray(np.array(problem.hessian).T.copy())
     factor = xp.asarray(np.linalg.cholesky(problem.hessian).T.copy())
+    mixing = xp.asarray(scenario.noise.mixing_matrix(scenario.dimension).T.copy())
+    momentum = scenario.update.momentum
 
-    def step(random, theta, rate):
+    def gradient(random, theta):
         if problem.kind == "regression":
             x = random.normal(shape) @ factor
-            residual = (x * theta).sum(-1) - draw_noise(xp, random, scenario.noise, shape[:2])
-            return theta - rate * (x * residual[..., None]).mean(0)
-        gradient = theta @ hessian + draw_noise(xp, random, scenario.noise, shape).mean(0)
+            residual = (x * theta).sum(-1) - noise(xp, random, scenario.noise, shape[:2])
+            return (x * residual[..., None]).mean(0)
+        sources = noise(xp, random, scenario.noise, shape).mean(0)
+        mean = theta @ hessian + (sources if scenario.noise.mixing is None else sources @ mixing)
         if problem.kind == "curved":
-            gradient += problem.curvature * (1 / (1 + xp.exp(-1 - theta)) - 1 / (1 + math.exp(-1)))
-        return theta - rate * gradient
+            mean += problem.curvature * (1 / (1 + xp.exp(-1 - theta)) - 1 / (1 + math.exp(-1)))
+        return mean
+
+    def step(random, theta, buffer, rate):
+        buffer = (
+            momentum * buffer + gradient(random, theta) if momentum else gradient(random, theta)
+        )
+        return theta - rate * buffer, buffer
 
     return step
 
@@ -54,31 +62,24 @@ def rates(scenario):
     return scenario.learning_rate.at(np.arange(1, scenario.steps + 1))
 
 
-def looped(xp, random, scenario, draw_noise=noise):
-    step = stepper(xp, scenario, draw_noise)
+def looped(xp, random, scenario):
+    step = stepper(xp, scenario)
 
     def run():
         theta = xp.zeros((scenario.replicates, scenario.dimension))
-        total = xp.zeros_like(theta)
+        total, buffer = xp.zeros_like(theta), 0
         for rate in rates(scenario).tolist():
-            theta = step(random, theta, rate)
+            theta, buffer = step(random, theta, buffer, rate)
             total += theta
         return theta, total
 
     return run
 
 
-def with_numpy(scenario, draw_noise=noise):
+def with_numpy(scenario):
     rng = np.random.Generator(np.random.SFC64(0))
-    random = SimpleNamespace(uniform=rng.random, normal=rng.standard_normal, rng=rng)
-    return looped(np, random, scenario, draw_noise)
-
-
-def with_scipy(scenario):
-    def levy(_, random, law, shape):
-        return stats.levy_stable.rvs(law.alpha, 0, size=shape, random_state=random.rng)
-
-    return with_numpy(scenario, levy)
+    random = SimpleNamespace(uniform=rng.random, normal=rng.standard_normal)
+    return looped(np, random, scenario)
 
 
 def with_torch(scenario):
@@ -94,13 +95,13 @@ def with_jax(scenario):
             uniform=lambda shape: jax.random.uniform(next(keys), shape),
             normal=lambda shape: jax.random.normal(next(keys), shape),
         )
-        theta = step(random, state[0], inputs[1])
-        return (theta, state[1] + theta), None
+        theta, buffer = step(random, state[0], state[2], inputs[1])
+        return (theta, state[1] + theta, buffer if scenario.update.momentum else state[2]), None
 
     def scan(key):
         zeros = jnp.zeros((scenario.replicates, scenario.dimension))
         inputs = jax.random.split(key, scenario.steps), rates(scenario)
-        return jax.lax.scan(body, (zeros, zeros), inputs)[0]
+        return jax.lax.scan(body, (zeros, zeros, zeros), inputs)[0]
 
     key = jax.random.key(0)
     ready = jax.jit(scan).lower(key).compile()  # compilation is not timed
