@@ -1,6 +1,7 @@
-"""How often `tail_index` and `tail` are right, at n = 10,000.
+"""How often `tail_index` and `tail` are right, at n = 10,000 unless stated.
 
-Usage: python benchmarks/tail_accuracy.py [index] [conclusions] [order] [gradients]
+Usage: python benchmarks/tail_accuracy.py [PART ...]
+The parts are index, conclusions, order, gradients, imitations and slow.
 `index` needs tailestim.
 """
 
@@ -51,7 +52,6 @@ DISTORTED = {
     "Pareto 2.5, less 1": (then(pareto(2.5), lambda x: x - 1), 2.5),
     "Pareto 1.5, plus 100": (then(pareto(1.5), lambda x: x + 100), 1.5),
     "Student 3, plus 4": (then(student(3), lambda x: x + 4), 3),
-    "Pareto 1.5, plus 0.05": (then(pareto(1.5), lambda x: x + 0.05), 1.5),
 }
 
 # For each case, the conclusions that are true of it. "cannot tell" is never wrong.
@@ -106,6 +106,68 @@ MATRICES = {
 }
 
 
+def spiked(*sds, shares):
+    return lambda rng: gaussian(rng) * rng.choice(sds, N, p=shares)
+
+
+def separable(rng):
+    inputs = rng.normal(size=(N, 10)) + 3 * np.eye(10)[0]
+    return -inputs / (1 + np.exp(3 * inputs[:, :1]))
+
+
+def beside_gaussians(draw):
+    return lambda rng: np.c_[rng.normal(size=(N, 20)), draw(rng)]
+
+
+IMITATIONS = {
+    "Gaussian, sd 8 at every 50th step": (
+        then(gaussian, lambda x: x * np.where(STEP % 50, 1, 8)),
+        FINITE,
+    ),
+    "Gaussian, 1% with sd 10": (spiked(1, 10, shares=[0.99, 0.01]), FINITE),
+    "Gaussian, 9% with sd 4 and 1% with sd 16": (
+        spiked(1, 4, 16, shares=[0.9, 0.09, 0.01]),
+        FINITE,
+    ),
+    "Gaussian, 2% plus an exponential of mean 10": (
+        lambda rng: gaussian(rng) + (rng.random(N) < 0.02) * rng.exponential(10, N),
+        FINITE,
+    ),
+    "lognormal, σ = 1.5": (lambda rng: rng.lognormal(0, 1.5, N), FINITE),
+    "lognormal, σ = 2, plus 3": (lambda rng: rng.lognormal(0, 2, N) + 3, FINITE),
+    "Gaussian × lognormal, σ = 2": (lambda rng: gaussian(rng) * rng.lognormal(0, 2, N), FINITE),
+    "softplus of N(−10, 2.5²)": (lambda rng: np.logaddexp(0, rng.normal(-10, 2.5, N)), FINITE),
+    "matrix: logistic gradients, separable data": (separable, FINITE),
+    "half exponential of mean 30, half −Pareto 1.5": (
+        lambda rng: np.where(rng.random(N) < 0.5, rng.exponential(30, N), -pareto(1.5)(rng)),
+        NOT_STABLE,
+    ),
+    "matrix: 20 Gaussian, and stable 1.8 / 50": (
+        beside_gaussians(then(stable(1.8), lambda x: x / 50)),
+        STABLE,
+    ),
+    "matrix: 20 Gaussian, and Student 1.5 / 100, rotated": (
+        lambda rng: (
+            beside_gaussians(student(1.5))(rng)
+            * np.r_[np.ones(20), 0.01]
+            @ stats.ortho_group.rvs(21, random_state=rng)
+        ),
+        STABLE,
+    ),
+    **{
+        name: INDEPENDENT[name]
+        for name in ("stable 1.5", "stable 1.8", "Pareto 1.5", "Student 1.5")
+    },
+}
+# Laws of index 1.5 that approach their power law slowly, or differ little from another.
+SLOW = {
+    "Pareto 1.5, plus 0.05": lambda rng, n: 1.05 + rng.pareto(1.5, n),
+    "Pareto 1.5, plus 0.2": lambda rng, n: 1.2 + rng.pareto(1.5, n),
+    "(Pareto 3, less 1) squared": lambda rng, n: rng.pareto(3, n) ** 2,
+    "product of two Pareto 1.5": lambda rng, n: (1 + rng.pareto(1.5, (2, n))).prod(axis=0),
+}
+
+
 def samples(draw, seeds):
     return (draw(np.random.default_rng(seed)) for seed in seeds)
 
@@ -136,19 +198,37 @@ def index():
         row(name, *errors, covered, np.median(high - low), np.mean(high - low))
 
 
-def tally(cases):
+def tally(cases, n=None):
     seeds = fresh_seeds(100)
     header("values", "right", 'only "heavy-tailed"', "cannot tell", "wrong", "order flagged")
     for name, (draw, true) in cases.items():
         found, flagged = Counter(), Counter()
         for seed in seeds:
             rng = np.random.default_rng(seed)
-            analysis = theorems.analyse_tail(draw(rng), rng=rng)
+            analysis = theorems.analyse_tail(draw(rng)[:n], rng=rng)
             found[str(analysis.conclusion)] += 1
             flagged.update(str(each.pattern) for each in analysis.order.departures)
         partly = found.pop("heavy-tailed", 0) if "heavy-tailed" in true else 0
         right = sum(found.pop(each, 0) for each in true)
         row(name, right, partly, found.pop("cannot tell", 0), dict(found) or 0, dict(flagged) or 0)
+
+
+def imitations():
+    for n in (1000, 4000):
+        print(f"n = {n:,}")
+        tally(IMITATIONS, n)
+
+
+def slow():
+    seeds, sizes = fresh_seeds(200), (2000, N, 100_000)
+    header("law", *(f"coverage at n = {n:,}" for n in sizes))
+    for name, draw in SLOW.items():
+        intervals = [
+            [theorems.tail_index(draw(np.random.default_rng(seed), n)).interval for n in sizes]
+            for seed in seeds
+        ]
+        low, high = np.transpose(intervals)
+        row(name, *np.mean((low <= 1.5) & (high >= 1.5), axis=1))
 
 
 def order():
@@ -169,6 +249,8 @@ if __name__ == "__main__":
         "conclusions": lambda: tally(INDEPENDENT),
         "order": order,
         "gradients": lambda: tally(MATRICES),
+        "imitations": imitations,
+        "slow": slow,
     }
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -1,6 +1,9 @@
 """The conclusion about independent values. Each law is drawn a few times, and may miss once."""
 
 import json
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +13,10 @@ import theorems
 from theorems import Stable
 from theorems.inference.goodness import ad_uniform, ks_uniform
 from theorems.inference.spacings import spread_ties
+from theorems.tails import rivals
 from theorems.tails.bootstrap import _null_statistics
+from theorems.tails.conclusion import Conclusion
+from theorems.tails.far_tail import _lognormal_variation
 
 N = 10_000
 
@@ -141,3 +147,93 @@ def test_the_command(cli, tmp_path):
     assert "skipped: 1 missing" in cli("tail", path)[1]
     np.savetxt(path, np.linspace(1.007, 1.026, 12))
     assert cli("tail", path)[0] == 2
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.normal(size=1000) * rng.choice([1, 10], 1000, p=[0.99, 0.01]),
+        lambda rng: rng.normal(size=4000) * rng.choice([1, 4, 16], 4000, p=[0.9, 0.09, 0.01]),
+        lambda rng: rng.normal(size=1000) + (rng.random(1000) < 0.02) * rng.exponential(10, 1000),
+        lambda rng: np.logaddexp(0, rng.normal(-10, 2.5, 1000)),
+        lambda rng: rng.normal(size=1000) * rng.lognormal(0, 2, 1000),
+        lambda rng: (x := rng.normal(3, 1, (1000, 10))) / (1 + np.exp(3 * x[:, :1])),
+    ],
+)
+def test_spikes_and_lognormal_tails_are_not_called_heavy(draw):
+    assert sum(each.conclusion.infinite_variance for each in analyses(draw, 12)) <= 3
+
+
+def small_heavy_column(rng):
+    return np.c_[rng.normal(size=(4000, 20)), Stable(1.8).rvs(4000, rng) / 50]
+
+
+@pytest.mark.parametrize(
+    ("draw", "named"),
+    [
+        (
+            lambda rng: rng.permutation([*rng.exponential(30, 2000), *-pareto(rng, 1.5, 2000)]),
+            "tail",
+        ),
+        (small_heavy_column, "column 21"),
+        (
+            lambda rng: small_heavy_column(rng) @ np.linalg.qr(rng.normal(size=(21, 21)))[0],
+            "axis 21",
+        ),
+    ],
+)
+def test_a_narrow_heavy_side_or_direction_is_not_called_finite_variance(draw, named):
+    found = analyses(draw, 8)
+    assert sum(each.conclusion == "finite variance" for each in found) <= 2
+    assert mostly([named in each.reason for each in found])
+
+
+def test_the_lognormal_variation_matches_scipy():
+    law = stats.truncnorm(stats.norm.isf(0.1), np.inf)
+    excesses = law.rvs((2000, 400), random_state=0) - law.support()[0]
+    expected, error = _lognormal_variation(400, 4000)
+    assert expected == pytest.approx(law.std() / (law.mean() - law.support()[0]))
+    assert error == pytest.approx(np.log(stats.variation(excesses, axis=1)).std(), rel=0.1)
+
+
+def test_the_mixture_reaches_the_likelihood_of_the_true_law():
+    rng = np.random.default_rng(0)
+    x = rng.normal(5, rng.choice([3, 30], 4000, p=[0.95, 0.05]))
+    true = np.log(0.95 * stats.norm.pdf(x, 5, 3) + 0.05 * stats.norm.pdf(x, 5, 30)).sum()
+    assert 0 < rivals.gaussians(x, 2) - true < stats.chi2.isf(1e-5, 5) / 2
+
+
+@pytest.mark.parametrize("shape", [2000, (2000, 3)])
+def test_infinite_values_block_finite_variance(shape, cli, tmp_path):
+    x = np.sort(np.random.default_rng(0).uniform(-1, 1, shape), axis=-1)
+    np.save(path := tmp_path / "noise.npy", np.concatenate([x, np.full_like(x[:1], np.inf)]))
+    assert json.loads(cli("tail", path, "--json")[1])["conclusion"] == "cannot tell"
+    found = replace(theorems.analyse_tail(x, rng=0), conclusion=Conclusion.FINITE_VARIANCE)
+    assert found.with_infinite(0).conclusion == "finite variance"
+    assert "64 infinite" in found.with_infinite(64).reason
+
+
+def test_a_tail_that_may_have_a_mean_gets_a_scenario():
+    def draw(rng):
+        return rng.standard_t(1, (3000, 1)) * rng.normal(size=(3000, 2))
+
+    heavy = [each for each in analyses(draw, 10) if each.conclusion == "heavy-tailed"]
+    assert heavy
+    assert all(each.noise.alpha > 1 for each in heavy)
+
+
+def test_few_values_off_the_median_are_too_few():
+    with pytest.raises(theorems.InputError, match="too few"):
+        theorems.tail_index(np.repeat([1, 2, 3, 4, 9], [178, 15, 4, 2, 1]))
+
+
+def test_the_command_starts_without_the_simulator(tmp_path):
+    np.save(path := tmp_path / "noise.npy", Stable(1.5).rvs(600, rng=0))
+    program = (
+        "import sys; from pathlib import Path; import theorems.cli.app; "
+        "from theorems.cli.tail import tail; tail(Path(sys.argv[1])); print(*sys.modules)"
+    )
+    out = subprocess.check_output([sys.executable, "-X", "utf8", "-c", program, path])
+    assert b"theorems.tails.column" in out
+    assert b"theorems.sgd" not in out
+    assert b"theorems.model" not in out

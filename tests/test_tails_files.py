@@ -196,3 +196,48 @@ def test_gradients_in_text_lose_their_index_and_labels(tmp_path):
     found = read_data(path, gradients=True)
     assert found.values.tolist() == matrix.tolist()
     assert found.skipped == {"columns of whole numbers": 2}
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".json", ".jsonl"])
+def test_gradients_in_a_list_column(suffix, need, tmp_path):
+    rows = np.random.default_rng(0).normal(size=(60, 3))
+    records = [{"label": k % 7, "loss": k / 7, "grad": row} for k, row in enumerate(rows.tolist())]
+    path = tmp_path / f"gradients{suffix}"
+
+    def save(records):
+        if suffix == ".parquet":
+            need("pyarrow")
+            from pyarrow import Table, parquet
+
+            parquet.write_table(Table.from_pylist(records), path)
+        else:
+            lines = "\n".join(map(json.dumps, records))
+            path.write_text(json.dumps(records) if suffix == ".json" else lines)
+
+    save(records)
+    assert read_data(path, gradients=True).values.tolist() == rows.tolist()
+    assert read_data(path, "loss", counts="none").values.shape == (60,)
+    with pytest.raises(InputError, match="'grad' holds lists"):
+        read_data(path)
+    save([each | {"input": [[0.5, 1.5], [2.5, 3.5]]} for each in records])
+    assert read_data(path, "grad", gradients=True).values.tolist() == rows.tolist()
+    assert read_data(path, "input", gradients=True).values.shape == (60, 4)
+    with pytest.raises(InputError, match="'grad', 'input'"):
+        read_data(path, gradients=True)
+    save([{"label": each["label"], "grad": str(each["grad"])} for each in records])
+    with pytest.raises(InputError):
+        read_data(path, gradients=True)
+
+
+def test_negative_whole_numbers_are_labels_too(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("a,b,y\n0.5,1.5,1\n0.25,2.5,-1\n0.1,0.2,1\n")
+    assert read_data(path, gradients=True).values.shape == (3, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [("0\n2.1\n1.9\n", [2.1, 1.9]), ("0\n507\n498\n", [507, 498]), ("0\n2.5\n0\n", [0, 2.5, 0])],
+)
+def test_the_header_of_an_unnamed_pandas_series(text, values, tmp_path):
+    (path := tmp_path / "series.csv").write_text(text)
+    assert read_data(path).values.tolist() == values

@@ -41,7 +41,7 @@ def test_large_rows_along_one_direction_are_seen():
     gaussian[:, 7] = heavy
     found = theorems.analyse_tail(gaussian, rng=0)
     assert found.concentration["largest"].directions < 1.1
-    assert found.spread.heaviest == 7
+    assert found.spread.coordinates.argmin() == 7
     assert found.spread.coordinates[7] < 2.2 < 6 < np.median(found.spread.coordinates)
 
 

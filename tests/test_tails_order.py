@@ -31,6 +31,7 @@ def warm_up(rng):
         (lambda rng: 8 / STEP**0.3 + Stable(1.5).rvs(N, rng) / 50, "trend in level", "stable"),
         (lambda rng: rng.normal(0, np.where(STEP > 7000, 0.1, 1)), "in scale", "finite variance"),
         (warm_up, "burst of large values", "finite variance"),
+        (lambda rng: rng.normal(0, np.where(STEP % 50, 1, 8)), "of 50 steps", "cannot tell"),
         (lambda rng: smoothed(Stable(1.5).rvs(N, rng), 0.99), "serial dependence", "stable"),
         (lambda rng: smoothed(rng.normal(size=N), 0.9), "serial dependence", "finite variance"),
         (lambda rng: np.convolve(rng.standard_t(1.5, N), np.ones(50)), "dependence", "cannot tell"),

@@ -50,6 +50,7 @@ def tail(
         raise InputError(
             f"{file}: {error}" + (f" (skipped: {skipped})" if skipped else "")
         ) from None
+    analysis = analysis.with_infinite(data.skipped.get("infinite", 0))
     if out and isinstance(analysis, GradientAnalysis):
         analysis = analysis.with_scenario_file(out)
     text = json.dumps(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -13,7 +14,9 @@ from theorems.errors import InputError
 from theorems.report.output import require_writable, save_results, write_report
 from theorems.report.text import append_step_summary
 from theorems.results import Results, Verdict, printable
-from theorems.sgd.workers import Progress
+
+if TYPE_CHECKING:  # `tail` must start without the simulator
+    from theorems.sgd.workers import Progress
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Output:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator["Progress | None"]:
     if not (sys.stderr and sys.stderr.isatty()):
         yield None
         return

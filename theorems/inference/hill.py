@@ -76,7 +76,7 @@ def tail_index(x: ArrayLike, k: int | None = None) -> TailIndex:
 
 
 def descending_magnitudes(x: Floats) -> Floats:
-    return np.sort(np.abs(x[x != 0]))[::-1]
+    return np.asarray(np.sort(np.abs(x[x != 0]))[::-1])
 
 
 def hill_estimates(ordered: Floats) -> Floats:
@@ -118,7 +118,10 @@ def _automatic(values: Floats, ordered: Floats) -> TailIndex:
         values = values - centre
         ordered = spread_ties(descending_magnitudes(values))
         if ordered.size < FEWEST:
-            raise NoTail(f"the data have no tail: only {ordered.size} differ from the median")
+            raise InputError(
+                f"{ordered.size} values that differ from the median are too few: "
+                f"{FEWEST} are needed"
+            )
         # The origin was fitted to the body, so the body is no evidence of a Pareto law.
         k = min(_choose_k(ordered), ordered.size // 4)
     index = hill_at(ordered, k, _BIAS)

@@ -2,14 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from theorems.arrays import Floats
 from theorems.checks import figures
-from theorems.checks.description import fit_estimates
 from theorems.errors import InputError
 from theorems.inference.hill import (
     FAR_FROM_ZERO,
@@ -61,6 +60,16 @@ class TailAnalysis:
     @property
     def reason(self) -> str:
         return f"{self.order.description} {self.finding}".strip()
+
+    def with_infinite(self, count: int) -> Self:
+        """Allows for infinite values that were left out: they may be the tail itself."""
+        if not count or self.conclusion is not Conclusion.FINITE_VARIANCE:
+            return self
+        finding = (
+            f"The finite values have a light tail, but the data also hold {count:,} infinite, as "
+            "after an overflow, and the tail may lie there. Supply them in a wider number type."
+        )
+        return replace(self, conclusion=Conclusion.CANNOT_TELL, finding=finding)
 
     def as_dict(self) -> dict[str, Any]:
         fit = None
@@ -151,7 +160,7 @@ class TailAnalysis:
                 )
             )
         if self.fit and self.tests:
-            estimates += fit_estimates(self.fit, {}) if self.tests.fits else []
+            estimates += _parameters(self.fit) if self.tests.fits else []
             estimates += self._pvalues(self.fit, self.tests)
         return estimates
 
@@ -173,6 +182,21 @@ class TailAnalysis:
                 )
             )
         return estimates
+
+
+def _parameters(fit: StableFit) -> list[Estimate]:
+    estimates = []
+    for key, name in (("alpha", "α"), ("beta", "β"), ("scale", "scale")):
+        value, radius = getattr(fit.law, key), 1.96 * fit.standard_errors[key]
+        estimates.append(
+            Estimate(
+                name=f"stable fit {name}",
+                observed=value,
+                interval=(value - radius, value + radius) if np.isfinite(radius) else None,
+                note="at the edge of the supported range" if key in fit.at_edge else "",
+            )
+        )
+    return estimates
 
 
 def _index_as_dict(index: TailIndex | None) -> dict[str, Any] | None:

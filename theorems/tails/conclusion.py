@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from theorems.arrays import Floats
 from theorems.inference.hill import (
@@ -18,14 +18,16 @@ from theorems.inference.hill import (
 from theorems.inference.hill_law import HillLaw
 from theorems.inference.spacings import spread_ties
 from theorems.stable.fit import SMALLEST_ALPHA, StableFit
-from theorems.tails import far_tail
+from theorems.tails import far_tail, rivals
 from theorems.tails.bootstrap import Bootstrap
 from theorems.tails.independence import FEWEST_FOR_A_CONCLUSION
 
 _TWENTY_TIMES_AS_LIKELY = 3.0  # in log-likelihood
+_FOUR_MORE_PARAMETERS = 6.6  # the log-likelihood that they gain by chance, 1 time in 100
 _RARE_LEAD = 1.5  # that of a stable law over a Student one, in 1 Gaussian sample of 100
 _SMALL_SAMPLE = 5000  # below it, Student data often give a stable law a slight lead
 _NEARLY_CAUCHY = 1.15
+_NEARLY_ALL = 0.9
 _NEARLY_GAUSSIAN = 1.95  # above this α, the fit's tail rests on a handful of values
 
 
@@ -44,6 +46,10 @@ class Conclusion(StrEnum):
 
 Answer = tuple[Conclusion, str]
 _APPLY = "The theorems apply, if the values are gradient noise of a strongly convex problem."
+_SPIKES = (
+    "But Gaussian noise with rare Gaussian spikes, which has finite variance, explains the values "
+    "about as well or better; more values would settle it."
+)
 _CLASSICAL = "The classical Gaussian limits apply, not the heavy-tailed ones."
 
 
@@ -57,24 +63,24 @@ class StableEvidence:
 
     def lead_over_student(self, least_index: float) -> float:
         """In log-likelihood, over the best Student law, which is the stable law's nearest rival."""
-        from scipy import optimize
+        return self.fit.log_likelihood - rivals.student(self.sample, least_index)
 
-        low, centre, high = np.quantile(self.sample, [0.25, 0.5, 0.75])
-        z = (self.sample - centre) / (high - low)
-
-        def loss(point: Floats) -> float:
-            freedom, log_scale, loc = 1 / point[0], point[1], point[2]
-            spread = np.log1p(((z - loc) / math.exp(log_scale)) ** 2 / freedom).mean()
-            constant = special.betaln(0.5, freedom / 2) + math.log(freedom) / 2
-            return float(constant + log_scale + (freedom + 1) / 2 * spread)
-
-        bounds = [(1e-3, 1 / least_index), (-20, 20), (None, None)]
-        best = optimize.minimize(loss, [0.3, -0.5, 0], bounds=bounds)
-        return float(self.fit.log_likelihood + z.size * (best.fun + math.log(high - low)))
+    @cached_property
+    def may_be_spikes(self) -> bool:
+        """Two Gaussians mixed must be clearly beaten, and three must not clearly win."""
+        return any(
+            self.fit.log_likelihood - rivals.gaussians(self.sample, count) < needed
+            for count, needed in ((2, _TWENTY_TIMES_AS_LIKELY), (3, -_FOUR_MORE_PARAMETERS))
+        )
 
 
-def conclude(x: Floats, index: TailIndex | None, stable: StableEvidence | None) -> Answer:
-    """For independent values x, less any offset. `index` is None if they have no tail."""
+def conclude(
+    x: Floats, index: TailIndex | None, stable: StableEvidence | None, hidden: int = 0
+) -> Answer:
+    """For independent values x, less any offset. `index` is None if they have no tail.
+
+    `hidden` counts the zeros in x that stand for small values.
+    """
     if x.size < FEWEST_FOR_A_CONCLUSION:
         return Conclusion.CANNOT_TELL, f"It takes at least {FEWEST_FOR_A_CONCLUSION} values."
     if 0 < (unusual := np.count_nonzero(x != np.median(x))) < FEWEST:
@@ -97,8 +103,10 @@ def conclude(x: Floats, index: TailIndex | None, stable: StableEvidence | None) 
         return Conclusion.CANNOT_TELL, (
             f"{describe(index)} That interval holds 2, so the variance may or may not be finite."
         )
-    if seen := far_tail.bends(ordered):
+    if seen := far_tail.bends(ordered) or far_tail.may_be_lognormal(ordered, hidden):
         return Conclusion.CANNOT_TELL, f"{describe(index)} {seen}"
+    if stable and stable.may_be_spikes:
+        return Conclusion.CANNOT_TELL, f"{describe(index)} {_SPIKES}"
     return _heavy(index, stable)
 
 
@@ -140,6 +148,8 @@ def _from_stable_fit(ordered: Floats, index: TailIndex, stable: StableEvidence) 
         return Conclusion.CANNOT_TELL, (
             f"{fits}, but so might one of finite variance; more values would settle it."
         )
+    if stable.may_be_spikes:
+        return Conclusion.CANNOT_TELL, f"{fits}. {_SPIKES}"
     infinite = f"{fits}. If the tail goes on so, the variance is infinite. {_APPLY}"
     # Near Cauchy, or with few values, the bootstrap cannot part the two families.
     lead = stable.lead_over_student(1)
@@ -163,9 +173,29 @@ def _light(x: Floats, ordered: Floats, index: TailIndex) -> Answer:
 
 
 def _unless_outliers(x: Floats, finding: str) -> Answer:
-    if seen := far_tail.outliers(descending_magnitudes(x - np.median(x))):
+    x = x - np.median(x)
+    if seen := far_tail.outliers(descending_magnitudes(x)) or _heavy_side(x):
         return Conclusion.CANNOT_TELL, seen
     return Conclusion.FINITE_VARIANCE, f"{finding} {_CLASSICAL}"
+
+
+def _heavy_side(x: Floats) -> str:
+    """A wide, light side of the median can hide a narrow, heavy one. x is less its median."""
+    largest = x[np.argsort(-np.abs(x))[: math.isqrt(x.size)]]
+    for name, sign in (("below", -1), ("above", 1)):
+        side = descending_magnitudes(x[sign * x > 0])
+        # A side that holds nearly all the largest values is the one that has been judged.
+        if side.size < FEWEST or np.mean(sign * largest > 0) > _NEARLY_ALL:
+            continue
+        k, far = _far_estimate(side)
+        if far < 2:
+            low, high = hill_interval(far, k).tolist()
+            return (
+                f"Both sides together have a light tail. But from {side[k]:.3g} to {side[0]:.3g} "
+                f"{name} the median, the tail falls with index {far:.2f} [{low:.2f}, {high:.2f}]. "
+                "If that goes on, the variance is infinite; analyse that side alone."
+            )
+    return ""
 
 
 def _heavy(index: TailIndex, stable: StableEvidence | None) -> Answer:

@@ -1,6 +1,7 @@
 """How the tail of centred gradients depends on direction."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,6 +13,8 @@ from theorems.tails.figures import concentration_plot, index_spread_plot
 
 _RANDOM_DIRECTIONS = 200
 _MOST_COMPARED = 300
+_MOST_AXES = 1000
+_ROUNDING = 1e-12  # of the largest variance; single precision leaves less along a null axis
 _LEVELS = [0.05, 0.5, 0.95]
 
 
@@ -33,10 +36,6 @@ class IndexSpread:
         spread = cls(k, _hill_by_column(noise, k), _hill_by_column(noise @ directions, k))
         known = np.isfinite(spread.coordinates).any() and np.isfinite(spread.random).any()
         return spread if known else None
-
-    @property
-    def heaviest(self) -> int:
-        return int(np.nanargmin(self.coordinates))
 
     @property
     def chance(self) -> tuple[float, float]:
@@ -73,6 +72,22 @@ class IndexSpread:
     def figure(self) -> Figure:
         axes, random = (each[np.isfinite(each)] for each in (self.coordinates, self.random))
         return index_spread_plot(axes, random, self.chance)
+
+
+def heaviest_directions(noise: Floats) -> Iterator[tuple[str, Floats]]:
+    """The name and values of the column, then of the principal axis, of least Hill estimate."""
+    yield from _heaviest("column", noise)
+    if noise.shape[1] <= min(_MOST_AXES, len(noise) // 2):
+        variances, axes = np.linalg.eigh(noise.T @ noise)
+        real = variances > _ROUNDING * variances[-1]
+        yield from _heaviest("principal axis", noise @ axes[:, real][:, ::-1])
+
+
+def _heaviest(kind: str, columns: Floats) -> Iterator[tuple[str, Floats]]:
+    estimates = _hill_by_column(columns, math.isqrt(len(columns)))
+    if np.isfinite(estimates).any():
+        least = int(np.nanargmin(estimates))
+        yield f"{kind} {least + 1}", columns[:, least]
 
 
 def _hill_by_column(noise: Floats, k: int) -> Floats:

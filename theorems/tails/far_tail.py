@@ -14,6 +14,9 @@ from theorems.inference.spacings import spacings, spread_ties
 
 _FEWEST_CLIPPED = 3
 _MOST_MISSING = 6  # values expected past the largest; an intact tail leaves e^−6 = 0.25% for that
+_UPPER_PARTS = (3, 6, 12)  # the largest third of the values, and so on
+_FEWEST_EXCESSES = 10
+_LOGNORMAL_CHANCE = 0.01
 _OUTLIER_CHANCE = 0.05  # nominal; the extended tail errs on the heavy side, so it is near 0.01
 
 
@@ -77,6 +80,41 @@ def bends(ordered: Floats) -> str:
         f"power law: the log-excesses vary by {excesses.std() / excesses.mean():.2f} of their "
         f"mean, against 1 ± {1 / math.sqrt(k):.2f}."
     )
+
+
+def may_be_lognormal(ordered: Floats, hidden: int) -> str:
+    """A lognormal tail imitates any index, so it has to be ruled out, and not just go unproven.
+
+    Above a given quantile, its log-excesses have one coefficient of variation whatever its
+    parameters. A power law's is larger. `hidden` counts values too small to be in `ordered`.
+    """
+    logs, n, chances = np.log(spread_ties(ordered)), ordered.size + hidden, []
+    for k in (n // part for part in _UPPER_PARTS):
+        if _FEWEST_EXCESSES <= k < logs.size:
+            excesses = logs[:k] - logs[k]
+            expected, error = _lognormal_variation(k, n)
+            chances.append(
+                special.ndtr(np.log(expected * excesses.mean() / excesses.std()) / error)
+            )
+    if (chance := min(chances, default=1) * len(_UPPER_PARTS)) < _LOGNORMAL_CHANCE:
+        return ""
+    return (
+        "But a lognormal tail, which has finite variance, looks the same over that range and is "
+        f"not ruled out (p = {min(chance, 1):.2g}); more values would settle it."
+    )
+
+
+def _lognormal_variation(k: int, n: int) -> tuple[float, float]:
+    """That coefficient for the k largest of n, and its relative error by the delta method."""
+    threshold = -special.ndtri(k / n)
+    moments = [1.0, math.exp(-(threshold**2) / 2) / math.sqrt(2 * math.pi) * n / k - threshold]
+    for power in range(1, 4):  # of a Gaussian's excess over the threshold
+        moments.append(power * moments[-2] - threshold * moments[-1])
+    _, m1, m2, m3, m4 = moments
+    variance = m2 - m1**2
+    gradient = np.array([-m2 / m1, 0.5]) / variance
+    covariance = np.array([[variance, m3 - m1 * m2], [m3 - m1 * m2, m4 - m2**2]])
+    return math.sqrt(variance) / m1, math.sqrt(gradient @ covariance @ gradient / k)
 
 
 def outliers(ordered: Floats) -> str:

@@ -34,10 +34,10 @@ def _series_plot(order: Order) -> Figure:
     return Figure(
         title="Order",
         caption="For independent draws the band is level and of even width, and the extreme "
-        "values are scattered from left to right. Heights are in interquartile ranges from the "
-        "median, and turn logarithmic past 1.",
+        "values are scattered from left to right. Heights turn logarithmic past 1. The median "
+        f"is {centre:.4g}, and the interquartile range {high - low:.3g}.",
         x=Axis(label="place in the series"),
-        y=Axis(label="value", scale="asinh"),
+        y=Axis(label="interquartile ranges from the median", scale="asinh"),
         series=lines,
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
-from theorems.inference.hill import TailIndex
+from theorems.inference.hill import TailIndex, descending_magnitudes
 from theorems.results import Estimate, Figure
 from theorems.tails.column import TailAnalysis, automatic_index, hill_as_asked, stable_evidence
 from theorems.tails.conclusion import Answer, Conclusion, conclude, describe
@@ -18,7 +18,9 @@ from theorems.tails.directions import (
     IndexSpread,
     concentration_figure,
     concentrations,
+    heaviest_directions,
 )
+from theorems.tails.far_tail import may_be_lognormal
 from theorems.tails.files.table import require_size
 from theorems.tails.independence import FEWEST_FOR_A_CONCLUSION, examine_order
 from theorems.tails.measured_noise import MeasuredNoise, measure_noise
@@ -27,6 +29,8 @@ from theorems.tails.scenario_file import TO_SUPPLY, write_scenario
 
 _ROWS_FOR_WIDTHS = 2000
 _ABOVE_HILL = 1.1
+_CLEARLY_LIGHT = 5  # Hill's estimate reads under it on stable noise, and over it on Gaussian
+_APART = 1.25  # the least of many estimates lies about that far below their common index
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,7 +62,7 @@ class GradientAnalysis(TailAnalysis):
             if self.conclusion is Conclusion.CANNOT_TELL:
                 source = " That is a best guess."
             elif self.index and self.index.interval[1] < 2:
-                source = " That α is the middle of the index's interval."
+                source = " That α is the middle of the index's interval above 1."
             more = (
                 f"{self.scenario_file} holds the measured noise, as {self.noise}.{source} "
                 f"You must still supply {TO_SUPPLY}."
@@ -131,17 +135,22 @@ def analyse_gradients(rows: Floats, k: int | None, seed: int) -> GradientAnalysi
             order.series, order, Conclusion.CANNOT_TELL, "", seed, asked=asked, columns=columns
         )
     if order.part.first > 1:
-        noise = centred(rows[order.part.first - 1 :])
+        noise = centred(rows := rows[order.part.first - 1 :])
     norms = row_norms(noise)
     values = above_floor(norms)
     index, spread = automatic_index(values), IndexSpread.measure(noise, rng)
-    answer, alpha = conclude(values, index, None), 2.0
+    hidden = np.count_nonzero(norms) - np.count_nonzero(values)
+    answer, alpha = conclude(values, index, None, int(hidden)), 2.0
     if index and answer[0].infinite_variance:
+        # Centring puts a floor under rows that are nearly zero, which disguises a lognormal tail.
+        if seen := may_be_lognormal(descending_magnitudes(row_norms(rows)), 0):
+            answer = Conclusion.CANNOT_TELL, f"{describe(index)} {seen}"
         # Hill's estimate is biased, and the interval reaches from it towards the truth.
-        alpha = sum(index.interval) / 2
+        alpha = (max(index.interval[0], 1) + index.interval[1]) / 2
     elif index and answer[0] is Conclusion.CANNOT_TELL:
         answer, alpha = _sharpened(answer, noise, index, rng)
-    answer = _unless_a_column_is_heavy(answer, noise, spread)
+    if answer[0] is Conclusion.FINITE_VARIANCE and (seen := _heavy_direction(noise, index, rng)):
+        answer = Conclusion.CANNOT_TELL, seen
     usable = len(noise) >= FEWEST_FOR_A_CONCLUSION and alpha > 1 and norms.any()
     return GradientAnalysis(
         values,
@@ -157,19 +166,24 @@ def analyse_gradients(rows: Floats, k: int | None, seed: int) -> GradientAnalysi
     )
 
 
-def _unless_a_column_is_heavy(answer: Answer, noise: Floats, spread: IndexSpread | None) -> Answer:
-    """A heavy coordinate of small scale is lost in the norm of so few rows."""
-    if spread is None or answer[0] is not Conclusion.FINITE_VARIANCE:
-        return answer
-    column = noise[:, spread.heaviest] - np.median(noise[:, spread.heaviest])
-    index = automatic_index(column)
-    if index is None or not conclude(column - index.centre, index, None)[0].infinite_variance:
-        return answer
-    return Conclusion.CANNOT_TELL, (
-        f"The norm's tail is light up to {row_norms(noise).max():.3g}, but column "
-        f"{spread.heaviest + 1} has index {index}, up to {index.largest:.3g}. If that goes on, "
-        "it will rule the norm in the end."
-    )
+def _heavy_direction(noise: Floats, index: TailIndex | None, rng: np.random.Generator) -> str:
+    """A heavy direction of small scale is lost in the norm of so few rows."""
+    for name, values in heaviest_directions(noise):
+        column = values - np.median(values)
+        if (own := automatic_index(column)) is None:
+            continue
+        column -= own.centre
+        conclusion, finding = conclude(column, own, stable_evidence(column, rng))
+        # The norm speaks only for directions whose tail may be as light as its own.
+        heavier = own.alpha < _CLEARLY_LIGHT and (
+            not index or own.alpha < index.interval[0] / _APART
+        )
+        if conclusion.infinite_variance or (conclusion is Conclusion.CANNOT_TELL and heavier):
+            return (
+                f"The norm's tail is light up to {row_norms(noise).max():.3g}, but that of {name} "
+                f"may be heavy, and would then rule the norm in the end. Of {name} alone: {finding}"
+            )
+    return ""
 
 
 def _sharpened(

@@ -62,6 +62,8 @@ class Order:
         if not self.departures:
             return ""
         found = f"The values are not independent draws: they show {_listed(self.departures)}."
+        if self.part is None and self.departures[-1].pattern is Pattern.PERIOD:
+            return f"{found} Those steps have a law of their own. Supply the values without them."
         if self.part is None:
             return (
                 f"{found} No stretch or residual of {FEWEST_FOR_A_CONCLUSION} values or more is "
@@ -140,7 +142,7 @@ def _causes(x: Floats, found: list[Departure], part: Part | None) -> list[Depart
     if Pattern.LEVEL_TREND in patterns and not _moves_steadily(np.abs(without_level(x))):
         patterns.discard(Pattern.SCALE_TREND)
     if Pattern.DEPENDENCE in patterns:
-        patterns.discard(Pattern.SCALE_DEPENDENCE)
+        patterns -= {Pattern.SCALE_DEPENDENCE, Pattern.PERIOD}
     if len(patterns) > 1:
         patterns.discard(Pattern.BURST)
     return [each for each in found if each.pattern in patterns]

@@ -7,11 +7,12 @@ from enum import StrEnum
 import numpy as np
 from scipy import fft, special
 
-from theorems.arrays import Floats
+from theorems.arrays import Floats, Integers
 
-FALSE_ALARMS = 0.01  # for independent values, shared equally by the five tests
-_EACH = FALSE_ALARMS / 5
+FALSE_ALARMS = 0.01  # for independent values, shared equally by the six tests
+_EACH = FALSE_ALARMS / 6
 _SHORTEST_WINDOW = 8
+_NEIGHBOURS, _PERIODS_TRIED = 8, 4
 
 
 class Pattern(StrEnum):
@@ -20,6 +21,7 @@ class Pattern(StrEnum):
     DEPENDENCE = "serial dependence"
     SCALE_DEPENDENCE = "serial dependence in size"
     BURST = "burst of large values"
+    PERIOD = "period in the large values"
 
 
 TRENDS = frozenset({Pattern.LEVEL_TREND, Pattern.SCALE_TREND})
@@ -47,6 +49,7 @@ def departures(x: Floats) -> list[Departure]:
         _dependence(level, Pattern.DEPENDENCE),
         _dependence(size, Pattern.SCALE_DEPENDENCE),
         _burst(size),
+        _period(size),
     ]
     return [each for each in found if each.pvalue < _EACH]
 
@@ -105,12 +108,38 @@ def _trend(scores: Floats, pattern: Pattern, words: tuple[str, str]) -> Departur
     return Departure(pattern, detail, math.exp(min(log, 0)))
 
 
+def _most_extreme(scores: Floats) -> tuple[Integers, list[int]]:
+    """Their places from 1, the most extreme first, and how many of them to try."""
+    counts = [4**power for power in range(6) if 4**power <= scores.size // 10]
+    top = np.argpartition(-scores, counts[-1])[: counts[-1]]
+    return top[np.argsort(-scores[top])] + 1, counts
+
+
+def _period(scores: Floats) -> Departure:
+    """Do the very largest values come at a fixed step of a cycle, such as an epoch's last batch?"""
+    n, (top, counts) = scores.size, _most_extreme(scores)
+    candidates = [(1.0, "")]
+    for count in counts[1:]:
+        places = np.sort(top[:count])
+        gaps = np.concatenate([places[lag:] - places[:-lag] for lag in range(1, _NEIGHBOURS + 1)])
+        periods, repeats = np.unique(gaps[gaps > 1], return_counts=True)
+        for period in periods[np.argsort(-repeats, kind="stable")[:_PERIODS_TRIED]].tolist():
+            phases, hits = np.unique((places - 1) % period + 1, return_counts=True)
+            chance = special.bdtrc(hits.max() - 1, count, math.ceil(n / period) / n)
+            # The data chose the period, so every period and phase gets a share of the alarms.
+            searched = period**2 * math.log(n) * len(counts)
+            detail = (
+                f"{hits.max()} of the {count} most extreme lie a multiple of {period:,} steps "
+                f"after value {phases[hits.argmax()]:,}"
+            )
+            candidates.append((float(chance * searched), detail))
+    pvalue, detail = min(candidates, key=lambda each: each[0])
+    return Departure(Pattern.PERIOD, detail, pvalue)
+
+
 def _burst(scores: Floats) -> Departure:
     """Do the very largest values crowd together, or at an end? A few would not move a rank sum."""
-    n = scores.size
-    counts = [4**power for power in range(6) if 4**power <= n // 10]
-    top = np.argpartition(-scores, counts[-1])[: counts[-1]]
-    top = top[np.argsort(-scores[top])] + 1
+    n, (top, counts) = scores.size, _most_extreme(scores)
     candidates = []
     for count in counts:
         places = np.concatenate([[0], np.sort(top[:count]), [n + 1]])

@@ -19,7 +19,7 @@ from theorems.tails.files.counts import (
     value_columns,
 )
 from theorems.tails.files.records import json_lines_table, json_table
-from theorems.tails.files.table import Table, is_whole
+from theorems.tails.files.table import Cells, Table, is_whole
 from theorems.tails.files.text import text_table
 
 MAX_BYTES = 10**9
@@ -52,13 +52,20 @@ def read_data(
     """A .npy matrix holds gradients, unless a column is named or it may be a log or a tally."""
     if decimal not in (None, ".", ","):
         raise InputError(f"the decimal mark must be '.' or ',', not {decimal!r}")
-    if gradients and (column or counts):
-        raise InputError("--gradients takes every column, so leave out --column and --counts")
     with _naming(path):
         if path.stat().st_size > MAX_BYTES:
             raise InputError("the file is over the limit of 1 GB; take a sample of its rows")
         reader = _BY_SUFFIX.get(path.suffix.lower())
         table = reader(path) if reader else text_table(path, decimal)
+        if gradients and table.lists and not counts:
+            return _listed_gradients(table, column)
+        if gradients and (column or counts):
+            raise InputError("--gradients takes every column, so leave out --column and --counts")
+        if table.lists and column is None:
+            raise InputError(
+                f"column {next(iter(table.lists))!r} holds lists; pass --gradients if each is one "
+                "sample's gradient, or choose a column of numbers with --column"
+            )
         if gradients or (reader is npy_table and not (column or counts) and _is_matrix(table)):
             return _gradients(table)
         if counts and counts != NO_COUNTS:
@@ -95,8 +102,7 @@ def _only(table: Table, choices: list[int]) -> int:
     return choices[0]
 
 
-def _complete_rows(table: Table, columns: list[int]) -> tuple[Floats, Counter[str]]:
-    cells, skipped = table.read(columns)
+def _complete_rows(cells: Floats, skipped: Counter[str]) -> Cells:
     skipped["infinite"] = int(np.isinf(cells).sum())
     complete = np.isfinite(cells).all(axis=1)
     return cells if complete.all() else cells[complete], skipped
@@ -104,7 +110,7 @@ def _complete_rows(table: Table, columns: list[int]) -> tuple[Floats, Counter[st
 
 def _column(table: Table, wanted: str | None, ask: bool) -> Data:
     chosen = _only(table, table.measured) if wanted is None else table.find(wanted)
-    cells, skipped = _complete_rows(table, [chosen])
+    cells, skipped = _complete_rows(*table.read([chosen]))
     if ask and cells.size:
         refuse = refuse_counts_as_values if wanted is None else refuse_values_without_counts
         refuse(table, chosen, cells[:, 0])
@@ -116,17 +122,31 @@ def _counted(table: Table, wanted: str | None, counts: int) -> Data:
     chosen = _only(table, choices) if wanted is None else table.find(wanted)
     if chosen == counts:
         raise InputError("--column and --counts name the same column")
-    cells, skipped = _complete_rows(table, [chosen, counts])
+    cells, skipped = _complete_rows(*table.read([chosen, counts]))
     values = repeated(*cells.T)
     skipped["at random, past the limit on rows"] = int(cells[:, 1].sum()) - values.size
     return Data(f"{table.name(chosen)} by {table.name(counts)}", values, dict(+skipped))
 
 
+def _listed_gradients(table: Table, wanted: str | None) -> Data:
+    names = [name for name in table.lists if wanted in (None, name)]
+    if len(names) != 1:
+        choices = ", ".join(map(repr, list(table.lists)[:12]))
+        raise InputError(f"choose the list that holds the gradients with --column: {choices}")
+    cells, skipped = _complete_rows(*table.lists[names[0]]())
+    return Data(names[0], cells, dict(+skipped))
+
+
 def _gradients(table: Table) -> Data:
-    cells, skipped = _complete_rows(table, table.measured or table.numeric)
+    cells, skipped = _complete_rows(*table.read(table.measured or table.numeric))
     # Among real numbers, a column of varied whole ones is an index or a label.
-    labels = np.array([is_whole(column) and np.unique(column).size > 1 for column in cells.T])
+    labels = np.array([is_whole(abs(each)) and np.unique(each).size > 1 for each in cells.T])
     if table.header and labels.any() and not labels.all():
         cells = cells[:, ~labels]
+    if cells.shape[1] == 1 and table.width > len(table.numeric):
+        raise InputError(
+            "it has only one column of measurements, so it holds no gradients that can be read; "
+            "give each coordinate a column, or leave out --gradients"
+        )
     skipped["columns of whole numbers"] = len(table.numeric) - cells.shape[1]
     return Data("gradients", cells, dict(+skipped))

@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -71,7 +74,32 @@ def parquet_table(path: Path) -> Table:
             raise InputError(f"cannot read it as Parquet: {error}") from None
         return np.column_stack([each.to_numpy(zero_copy_only=False) for each in floats])
 
-    return _typed_table([schema.names], len(schema), numeric, file.metadata.num_rows, cells)
+    def matrix(name: str) -> Cells:
+        try:
+            entries = file.read([name])[name].combine_chunks()
+        except (arrow.ArrowException, KeyError) as error:
+            raise InputError(f"cannot read it as Parquet: {error}") from None
+        missing, rows = entries.null_count, len(entries) - entries.null_count
+        while hasattr(entries, "value_lengths"):
+            if len(entries.value_lengths().drop_null().unique()) != 1:
+                raise InputError(f"the lists in column {name!r} must all have one length")
+            entries = entries.flatten()
+        require_size(rows, len(entries) // rows)
+        if len(entries) % rows or not len(entries):
+            raise InputError(f"the lists in column {name!r} are empty or incomplete")
+        values = entries.cast(arrow.float64(), safe=False).to_numpy(zero_copy_only=False)
+        return values.reshape(rows, -1), Counter(missing=missing + int(np.isnan(values).sum()))
+
+    def lists_numbers(kind: Any) -> bool:
+        if kinds.is_dictionary(kind) or not hasattr(kind, "value_type"):
+            return False
+        return any(test(kind.value_type) for test in tests) or lists_numbers(kind.value_type)
+
+    lists = {each.name: partial(matrix, each.name) for each in schema if lists_numbers(each.type)}
+    if lists and not numeric:
+        return Table([schema.names], len(schema), [], [], lambda k: (cells(k, 0), Counter()), lists)
+    table = _typed_table([schema.names], len(schema), numeric, file.metadata.num_rows, cells)
+    return replace(table, lists=lists)
 
 
 def _typed_table(

@@ -95,6 +95,9 @@ def find_layout(lines: Sequence[str], decimal: str | None) -> Layout:
     headers = [k for k, row in enumerate(rows[: first + 4]) if is_header(row)]
     if headers and headers[0] >= first:
         first = headers[0] + 1
+    # pandas heads an unnamed series with a 0. Where that could be a value, others like it follow.
+    if rows[0] == ["0"] and ["0"] not in rows[1:] and rows[1:2] != [["1"]]:
+        first = 1
     body = [row for row in rows[first:] if len(row) == width and is_data(row)][:ROWS_FOR_A_COUNTER]
     counters = [k for k in numeric if counts_rows(whole_numbers([row[k] for row in body]))]
     return Layout(separator, width, rows[:first], numeric, counters)

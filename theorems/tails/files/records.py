@@ -1,8 +1,10 @@
 """Tables in JSON and JSON Lines."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from theorems.tails.files.cells import is_number, to_numbers, whole_numbers
 from theorems.tails.files.table import ROWS_FOR_A_COUNTER, Cells, Table, counts_rows, require_size
 
 MAX_JSON_BYTES = 2 * 10**8  # parsed, it takes about ten times its size
+_LIST_ENTRY = re.compile(r"(\D.*?)(\.\d+)+")
 # Numbers stay text, to be read as the cells of any other table are.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
@@ -98,4 +101,9 @@ def _table(records: Iterable[Any]) -> Table:
         return values, skipped
 
     counters = [k for k in numeric if counts_rows(whole_numbers(starts[k]))]
-    return Table([names], len(names), numeric, counters, read)
+    entries: defaultdict[str, list[int]] = defaultdict(list)
+    for k in numeric:
+        if entry := _LIST_ENTRY.fullmatch(names[k]):
+            entries[entry[1]].append(k)
+    lists = {name: partial(read, chosen) for name, chosen in entries.items()}
+    return Table([names], len(names), numeric, counters, read, lists)

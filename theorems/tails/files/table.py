@@ -1,8 +1,8 @@
 """What every kind of file gives: named columns, some of which hold numbers."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Table:
     numeric: list[int]
     counters: list[int]  # numeric columns that start by rising in equal whole steps
     read: Callable[[list[int]], Cells]
+    # For each column that holds a list of numbers in every row, what reads it as a matrix.
+    lists: Mapping[str, Callable[[], Cells]] = field(default_factory=dict)
 
     @property
     def measured(self) -> list[int]:
