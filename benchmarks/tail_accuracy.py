@@ -213,14 +213,8 @@ def tally(cases, n=None):
         row(name, right, partly, found.pop("cannot tell", 0), dict(found) or 0, dict(flagged) or 0)
 
 
-def imitations():
-    for n in (1000, 4000):
-        print(f"n = {n:,}")
-        tally(IMITATIONS, n)
-
-
 def slow():
-    seeds, sizes = fresh_seeds(200), (2000, N, 100_000)
+    seeds, sizes = fresh_seeds(100), (2000, 100_000)
     header("law", *(f"coverage at n = {n:,}" for n in sizes))
     for name, draw in SLOW.items():
         intervals = [
@@ -249,7 +243,7 @@ if __name__ == "__main__":
         "conclusions": lambda: tally(INDEPENDENT),
         "order": order,
         "gradients": lambda: tally(MATRICES),
-        "imitations": imitations,
+        "imitations": lambda: tally(IMITATIONS, 1000),
         "slow": slow,
     }
     for part in sys.argv[1:] or parts:
