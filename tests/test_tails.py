@@ -155,6 +155,7 @@ def test_the_command(cli, tmp_path):
         lambda rng: rng.normal(size=1000) * rng.choice([1, 10], 1000, p=[0.99, 0.01]),
         lambda rng: rng.normal(size=4000) * rng.choice([1, 4, 16], 4000, p=[0.9, 0.09, 0.01]),
         lambda rng: rng.normal(size=1000) + (rng.random(1000) < 0.02) * rng.exponential(10, 1000),
+        lambda rng: rng.lognormal(0, 2, 1000) + 3,
         lambda rng: np.logaddexp(0, rng.normal(-10, 2.5, 1000)),
         lambda rng: rng.normal(size=1000) * rng.lognormal(0, 2, 1000),
         lambda rng: (x := rng.normal(3, 1, (1000, 10))) / (1 + np.exp(3 * x[:, :1])),

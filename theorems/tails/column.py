@@ -15,6 +15,7 @@ from theorems.inference.hill import (
     NO_POWER_TAIL,
     NoTail,
     TailIndex,
+    descending_magnitudes,
     offset,
     tail_index,
 )
@@ -22,13 +23,15 @@ from theorems.provenance import versions
 from theorems.results import Estimate, Figure, Results, ScenarioResult, Section
 from theorems.stable.fit import StableFit, fit_stable
 from theorems.tails.bootstrap import Bootstrap, bootstrap
-from theorems.tails.conclusion import Conclusion, StableEvidence, conclude
+from theorems.tails.conclusion import Conclusion, StableEvidence, conclude, describe
+from theorems.tails.far_tail import may_be_lognormal
 from theorems.tails.figures import order_plots
 from theorems.tails.independence import Order, examine_order
 from theorems.tails.norms import above_floor, look_like_norms
 
 MOST_TESTED = 10_000
 MOST_FITTED = 1_000_000
+_TIED = 0.1  # with that share of values at the end of the body, rounding has moved the end
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,6 +250,14 @@ def _doubt_about_norms(x: Floats) -> str:
     )
 
 
+def _shifted_lognormal(x: Floats, index: TailIndex) -> str:
+    """An offset disguises a lognormal tail, so this measures from the far end of the body."""
+    x = x if x.max() - np.median(x) > np.median(x) - x.min() else -x
+    sizes = descending_magnitudes(x - x.min())
+    pareto_throughout, rounded = index.k == x.size - 1, sizes.size < (1 - _TIED) * x.size
+    return "" if pareto_throughout or rounded else may_be_lognormal(sizes, 0)
+
+
 def analyse_column(x: Floats, k: int | None, seed: int) -> TailAnalysis:
     order, rng = examine_order(x), np.random.default_rng(seed)
     asked = hill_as_asked(x, k)
@@ -258,6 +269,12 @@ def analyse_column(x: Floats, k: int | None, seed: int) -> TailAnalysis:
     conclusion, finding = conclude(values, index, stable)
     if conclusion.infinite_variance and (doubt := _doubt_about_norms(order.part.values)):
         conclusion, finding = Conclusion.CANNOT_TELL, doubt
+    if (
+        index
+        and conclusion.infinite_variance
+        and (doubt := _shifted_lognormal(order.part.values, index))
+    ):
+        conclusion, finding = Conclusion.CANNOT_TELL, f"{describe(index)} {doubt}"
     fit, tests = (stable.fit, stable.tests) if stable else (None, None)
     if stable and stable.tests.fits and values.size > MOST_TESTED:
         fit = fit_stable(at_most(values, MOST_FITTED, rng), start=stable.fit.law)
