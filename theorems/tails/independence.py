@@ -80,6 +80,8 @@ def examine_order(x: Floats, residuals: bool = True) -> Order:
         return Order(x, [], Part(x), sorted=True)
     if not (found := departures(x)):
         return Order(x, [], Part(x))
+    if {each.pattern for each in found} - {Pattern.SCALE_DEPENDENCE} == {Pattern.PERIOD}:
+        return Order(x, found, None)  # a stretch would pass only by holding fewer cycles
     recent, part = x[-_MOST_SEARCHED:], None
     for series, removed, length in _candidates(recent, residuals):
         if length >= FEWEST_FOR_A_CONCLUSION and not departures(series[-length:]):
