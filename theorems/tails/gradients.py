@@ -20,7 +20,7 @@ from theorems.tails.directions import (
     concentrations,
     heaviest_directions,
 )
-from theorems.tails.far_tail import may_be_lognormal
+from theorems.tails.far_tail import may_be_lognormal, stops_short
 from theorems.tails.files.table import require_size
 from theorems.tails.independence import FEWEST_FOR_A_CONCLUSION, examine_order
 from theorems.tails.measured_noise import MeasuredNoise, measure_noise
@@ -178,7 +178,11 @@ def _heavy_direction(noise: Floats, index: TailIndex | None, rng: np.random.Gene
         heavier = own.alpha < _CLEARLY_LIGHT and (
             not index or own.alpha < index.interval[0] / _APART
         )
-        if conclusion.infinite_variance or (conclusion is Conclusion.CANNOT_TELL and heavier):
+        # A tail that is seen to end, as that of a bounded gradient does, leaves no doubt.
+        in_doubt = conclusion is Conclusion.CANNOT_TELL and not stops_short(
+            descending_magnitudes(column)
+        )
+        if conclusion.infinite_variance or (in_doubt and heavier):
             return (
                 f"The norm's tail is light up to {row_norms(noise).max():.3g}, but that of {name} "
                 f"may be heavy, and would then rule the norm in the end. Of {name} alone: {finding}"
