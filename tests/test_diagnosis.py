@@ -1,5 +1,6 @@
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import count
 
 import numpy as np
 import pytest
@@ -20,6 +21,8 @@ from theorems.algorithm.schedules import LearningRate
 from theorems.algorithm.updates import Sgd
 from theorems.gating.candidate import Candidate
 from theorems.gating.diagnosis import Explanation, Steps, diagnose, explain_steps
+from theorems.gating.diagnosis.explanation import TooManyRivals, survivors
+from theorems.gating.diagnosis.sampled import Sampled
 from theorems.gating.scenarios import GATE_SCENARIOS
 from theorems.gating.shadow import Gradient
 from theorems.sgd.block import split
@@ -263,5 +266,53 @@ class Scalar(theorems.Update):
 def test_an_update_of_the_users_own_is_only_called_as_its_protocol_says():
     scenarios = [each.replace(update=Scalar()) for each in GATE_SCENARIOS[:2]]
     assert diagnose(traces(plain, scenarios))[0].startswith("steps are 2.00 times")
-    (text,) = diagnose(traces(OTHER_FAULTS["adam"][0], scenarios))
-    assert text.startswith("the update is Adam, not Scalar")
+    assert diagnose(traces(OTHER_FAULTS["adam"][0], scenarios)) == []
+
+
+def test_a_decay_too_small_to_see_is_not_called_0():
+    code = partial(optimiser, update=ADAMW | {"weight_decay": 1e-4})
+    recipe = Recipe(update=ADAMW, learning_rate=1e-3, steps=20)
+    assert theorems.gate(code, 0, recipe=recipe).diagnosis == [
+        "weight decay is 0 or too small to see, not the declared 0.01"
+    ]
+
+
+def decays_late(run):
+    theta = run.start
+    for i in range(1, run.steps + 1):
+        gradient = run.gradient(theta, run.draw(run.batch_size(i))).mean(axis=0)
+        yield (theta := (theta - 0.1 * gradient) * (1 - 0.1 * 0.1))
+
+
+def drops_a_sample_from_step_13(run, i, memory):
+    return run.draw(4)[: 4 - (i >= 13)]
+
+
+@pytest.mark.parametrize(
+    ("code", "update", "text"),
+    [
+        (decays_late, {"weight_decay": 0.1}, "weight decay is applied after the step*"),
+        (variant(draw=drops_a_sample_from_step_13), {}, "*: step 13 uses 3 of the stated 4*"),
+        (
+            partial(optimiser, update=MOMENTUM | {"kind": "keras-sgd", "weight_decay": 0.1}),
+            MOMENTUM | {"weight_decay": 0.1},
+            "*or another with decoupled weight decay*",
+        ),
+    ],
+)
+def test_at_a_constant_rate_no_more_is_said_than_the_steps_show(code, update, text):
+    scenario = GATE_SCENARIOS[4].replace(update=update, learning_rate=0.1, batch=4, steps=20)
+    (found,) = diagnose(traces(code, [scenario]))
+    assert fnmatchcase(found, text)
+
+
+def test_rivals_that_all_go_wrong_late_are_given_up_after_a_count_of_steps():
+    (trace,) = traces(variant(draw=repeats_late), [GATE_SCENARIOS[3]], replicates=2)
+    steps, tried = Sampled(trace).steps, count()
+    with pytest.raises(TooManyRivals):
+        survivors(Explanation(str(next(tried)), [steps]) for _ in range(300))
+    assert next(tried) < 10
+
+
+def repeats_late(run, i, memory):
+    return run.draw(2)[[0, int(i < 1000)]]

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 from implementations import plain
-from twins import changeable, changed, random_recipe, settings_of, twin
+from twins import changeable, changed, limited, random_recipe, settings_of, twin
 
 import theorems
 from theorems import Capabilities, InputError, Recipe
@@ -95,7 +95,58 @@ def test_weight_decay_shows_at_a_fine_tuning_rate(kind):
 def test_a_setting_that_cannot_show_is_listed():
     recipe = {"update": {"kind": "adamw", "weight_decay": 0.01}, "learning_rate": 1e-8, "steps": 20}
     listed = theorems.gate(follower(recipe), 0, recipe=recipe).not_exercised
-    assert [line.split(":")[0] for line in listed if "half of it" in line] == ["weight_decay"]
+    assert [line.split(":")[0] for line in listed if "same steps" in line] == ["weight_decay"]
+
+
+def test_a_beta_too_near_1_to_show_is_listed():
+    recipe = {"update": {"kind": "adam", "betas": (0.9, 0.9999)}, "steps": 20}
+    listed = theorems.gate(follower(recipe), 0, recipe=recipe).not_exercised
+    assert [line for line in listed if "same steps" in line] == [
+        "beta2: 0.99995 gives the same steps, to float32 rounding"
+    ]
+
+
+def test_without_replay_a_setting_is_seen_or_listed():
+    recipe = {"update": {"kind": "adamw", "weight_decay": 0.01}, "learning_rate": 1e-3}
+    recipe |= {"steps": 40, "batch": 4}
+    right = theorems.gate(follower(recipe), 0, recipe=recipe, replay=False)
+    right.assert_passed()
+    listed = {line.split(":")[0] for line in right.not_exercised}
+    assert {"beta2", "single steps"} <= listed
+    assert not {"weight_decay", "learning_rate"} & listed
+    wrong = theorems.gate(follower(recipe, weight_decay=0), 0, recipe=recipe, replay=False)
+    assert wrong.exit_status == 1
+
+
+def test_moves_that_our_own_simulator_loses_are_not_held_against_the_code():
+    recipe = {"update": {"momentum": 0.99}, "steps": 40, "batch": 4, "average": {"decay": 0.99}}
+    recipe["learning_rate"] = lambda i: 1e-5 * 0.1 ** (i // 15)
+    limits = {"max_gradient": 1, "last_step_only": True, "problems": ["curved"]}
+    code = limited(follower(recipe), limits)
+    theorems.gate(code, 0, recipe=recipe, capabilities=Capabilities(**limits)).assert_passed()
+
+
+@pytest.mark.parametrize("most", [None, 1e-6])
+@pytest.mark.parametrize("eps", [1e-20, 1e-30])
+def test_an_eps_whose_square_underflows_passes(eps, most):
+    recipe = {"update": {"kind": "adam", "eps": eps}, "learning_rate": 1e-3, "steps": 20}
+    limits = Capabilities(max_gradient=most)
+    theorems.gate(follower(recipe), 0, recipe=recipe, capabilities=limits).assert_passed()
+    assert not passes_replay(follower(recipe, beta1=0.8), 0, recipe, limits)
+
+
+def test_a_declared_average_that_is_not_yielded_is_inconclusive():
+    recipe = {"steps": 10, "average": {"decay": 0.9}}
+    results = theorems.gate(lambda run: (x for x, _ in plain(run)), 0, recipe=recipe)
+    assert results.exit_status == 3
+    assert "yield (theta, average)" in str(results)
+
+
+def test_a_recipe_is_tried_in_more_than_two_dimensions():
+    def two_coordinates(run):
+        return (np.hstack([theta[:, :2], run.start[:, 2:]]) for theta, _ in plain(run))
+
+    assert not passes_replay(two_coordinates, 0, {"steps": 10})
 
 
 def test_a_long_run_is_judged_at_its_end_and_says_what_it_left_out():

@@ -305,7 +305,7 @@ OTHER_FAULTS = {
         variant(reduce=lambda run, each: _norm_clipped(each.mean(axis=0))),
         "one norm over all the stacked replicates",
     ),
-    "adam": (variant(gradient=_adam), "the update is Adam, not SGD"),
+    "adam": (variant(gradient=_adam), "the update is Adam (or AdamW with a decay too"),
 }
 
 

@@ -117,7 +117,7 @@ def _update_faults(rng, update):
         if new[name] != s[name]:
             yield {name: new[name]}, _changed(name.replace("_", " "), new[name], s[name]) + "*"
     if s["weight_decay"]:
-        yield {"weight_decay": 0}, _changed("weight decay", 0, s["weight_decay"])
+        yield {"weight_decay": 0}, "weight decay is 0 or too small to see, not*"
     for way, other in (("value", "norm"), ("norm", "value")):
         key = f"clip_{way}"
         if key in s:

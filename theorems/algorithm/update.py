@@ -68,6 +68,10 @@ class Update(Pluggable):
         limits = {"clip_value": self.clip_value, "clip_norm": self.clip_norm}
         return {name: limit for name, limit in limits.items() if limit}
 
+    def underflow(self, state: State, rate: float, i: int, lost: float) -> Floats | float:
+        """How much longer step i's move can be if a sum of squares in its new state lost `lost`."""
+        return 0.0
+
     @property
     def is_linear(self) -> bool:
         return self.linear and not (self.clip_value or self.clip_norm)

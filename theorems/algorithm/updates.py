@@ -102,6 +102,15 @@ class Adam(Update):
     def thresholds(self) -> dict[str, float]:
         return {**super().thresholds, "eps": self.eps}
 
+    def underflow(self, state: State, rate: float, i: int, lost: float) -> Floats | float:
+        (beta1, beta2), (m, v) = self.betas, state
+        if v.min() - lost == v.min():
+            return 0.0
+        least, whole = (
+            np.sqrt(each / (1 - beta2**i)) + self.epsilon(i) for each in ((v - lost).clip(0), v)
+        )
+        return np.asarray(rate * np.abs(m) / (1 - beta1**i) * (1 / least - 1 / whole))
+
     def epsilon(self, i: int) -> float:
         """What is added to √v̂."""
         return self.eps

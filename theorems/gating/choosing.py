@@ -16,7 +16,7 @@ from theorems.algorithm.recipe import Recipe
 from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
 from theorems.gating.innovations import obstacle_to_innovations
-from theorems.gating.recipes import MAX_SAMPLES, MAX_STEPS, following
+from theorems.gating.recipes import MAX_SAMPLES, MAX_STEPS, declared, following
 from theorems.gating.scaling import noise_size, rates_of, rescaled, resized, stride
 from theorems.gating.scenarios import AT_MINIMUM, FAR_START, FLAT, GATE_SCENARIOS, LONGEST
 from theorems.model.feasibility import MIN_REPLICATES, draws_needed
@@ -25,6 +25,8 @@ from theorems.model.scenario import Scenario
 _PULL = 0.1  # stable even at a constant rate, with one sample of multiplicative noise
 _LARGEST_LENGTH = 1e14  # with its outliers, this stays within float32
 _LARGEST_SQUARED = 1e8  # and so does the square of such a gradient
+_SMALLEST_SQUARED = 1e-12  # and a small share of the square of this one
+_WIDE, _WIDE_DIMENSION = "curved", 5  # it has no exact laws, whose cost grows with the dimension
 _NORM_DIMENSION = 8  # one replicate of this size stands in for several
 _PAST_START = 16  # steps that a run goes on for, once a late average has started
 
@@ -125,6 +127,8 @@ class Chooser:
         )
         if recipe.update and recipe.update.clip_norm:
             template = resized(template, _NORM_DIMENSION)
+        elif template.name == _WIDE and declared(recipe):
+            template = resized(template, _WIDE_DIMENSION)
         if needs_average and steps <= start < MAX_STEPS:
             steps = start + _PAST_START
         if (steps := recipe.steps or steps) > template.steps:  # the last batch stays as it was
@@ -155,6 +159,7 @@ class Chooser:
         size = scenario.noise.scale
         if threshold := update.thresholds.get(scenario.name):
             batch = float(np.median(scenario.batch.at(np.arange(1, scenario.steps + 1))))
+            threshold = max(threshold, _SMALLEST_SQUARED)
             size *= threshold / (noise_size(scenario) * batch ** (1 / scenario.noise.alpha - 1))
         elif not update.is_linear:
             size = min(size, _LARGEST_SQUARED)

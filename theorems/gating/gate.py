@@ -12,13 +12,8 @@ from theorems.gating.capabilities import Capabilities
 from theorems.gating.choosing import Choice, Chooser, with_replicates
 from theorems.gating.diagnosis import diagnose
 from theorems.gating.evidence import Replayed
-from theorems.gating.judgement import (
-    Judgement,
-    idle_settings,
-    omissions,
-    require_late_steps,
-    weigh,
-)
+from theorems.gating.idle import unseen_by_replay, unseen_by_statistics
+from theorems.gating.judgement import Judgement, omissions, require_late_steps, weigh
 from theorems.gating.protocol import BrokenImplementation, Implementation
 from theorems.gating.recipes import RecipeSource, as_recipe, declared, describe
 from theorems.gating.scenarios import LONGEST
@@ -88,10 +83,14 @@ def gate(
             only_replay_failed=replay and failed == {Replayed.name},
             passes=partial(passes_replay, implementation, seed, capabilities=limits),
         )
-    elif not crash:
+    elif traces and not crash:
         require_late_steps(judgements)
-        if traces and stated.update and replay and limits.shows_every_iterate:
-            skipped += idle_settings(stated.update, traces)
+        if stated.average and all(trace.averages is None for trace in traces):
+            judgements[0].sections.append(_missing_average())
+        if replay:
+            skipped += unseen_by_replay(stated, traces)
+        else:
+            skipped += unseen_by_statistics(stated, traces, seed, level / len(chosen))
 
     name = name_of(implementation)
     options = {"rng": seed, "replay": replay, "level": level, "replicates": replicates}
@@ -117,6 +116,15 @@ def gate(
 def broken_section(error: BrokenImplementation) -> Section:
     check = Check(name="protocol", verdict=Verdict.FAILED, detail=str(error))
     return Section(name="protocol", title="Protocol", checks=[check])
+
+
+def _missing_average() -> Section:
+    detail = (
+        "the recipe declares an average, but none was yielded; yield (theta, average), "
+        "or from a program write `averages`, or else take the average out of the recipe"
+    )
+    check = Check(name="averaging", verdict=Verdict.INCONCLUSIVE, detail=detail)
+    return Section(name="averaging", title="Averaging", checks=[check])
 
 
 def _choose(chooser: Chooser, given: Sequence[Scenario] | None, replicates: int | None) -> Choice:

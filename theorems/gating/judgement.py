@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
+from theorems.algorithm.recipe import Recipe
 from theorems.algorithm.update import Update
 from theorems.checks.judging import judge, section
 from theorems.errors import InputError
 from theorems.gating.evidence import KINDS, Evidence
-from theorems.gating.replay import follows
+from theorems.gating.idle import unseen_by_replay
 from theorems.gating.trace import Trace
 from theorems.gating.trial import Trial
 from theorems.inference.retesting import Stage, stages
@@ -99,16 +99,4 @@ def require_late_steps(judgements: Sequence[Judgement]) -> None:
 
 
 def idle_settings(update: Update, traces: Sequence[Trace]) -> list[str]:
-    """The settings that the steps follow just as well when they are halved."""
-    shortest_first = sorted(traces, key=lambda trace: trace.scenario.steps)
-    idle = []
-    for name in type(update).model_fields:
-        value = getattr(update, name)
-        if not value or not isinstance(value, float | tuple):
-            continue
-        with suppress(InputError, TypeError):  # half of it may be no setting at all
-            half = value / 2 if isinstance(value, float) else [each / 2 for each in value]
-            other = update.replace(**{name: half})
-            if other != update and all(follows(trace, other) for trace in shortest_first):
-                idle.append(f"{name}: half of it gives the same steps, to float32 rounding")
-    return idle
+    return unseen_by_replay(Recipe(update=update), traces)

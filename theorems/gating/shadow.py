@@ -106,6 +106,9 @@ class Shadow:
         writes = _SPARE + gradient.terms if self._plain else _WRITES
         writes += (self._step == 1) / 2  # θ_0 is rounded as it is read
         allowance = move_doubt + relative * np.abs(move) + (EPSILON * writes * size + _FLUSHED)
+        # Each step may have flushed a square to zero. Twice, since the longer move rounds too.
+        rate, lost = self._rates[self._step - 1], self._step * _FLUSHED
+        allowance += 2 * self._update.underflow(self._state, rate, self._step, lost)
         return Prediction(theta + move, allowance)
 
     def _norm_clipped(

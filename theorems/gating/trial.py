@@ -90,9 +90,13 @@ class Trial:
     @cached_property
     def reference(self) -> Paths:
         """Our simulator, on samples of its own."""
-        steps, size = default_checkpoints(self.scenario.steps), _REFERENCE_SIZE * self.replicates
-        block = Block(self.scenario, steps, False, self.seed, self.stage, _REFERENCE_BLOCK, size)
-        return Paths.from_records(self.scenario, steps, block.run())
+        return simulated(self.scenario, _REFERENCE_SIZE * self.replicates, self.seed, self.stage)
+
+
+def simulated(scenario: Scenario, replicates: int, seed: int, stage: int) -> Paths:
+    steps = default_checkpoints(scenario.steps)
+    block = Block(scenario, steps, False, seed, stage, _REFERENCE_BLOCK, replicates)
+    return Paths.from_records(scenario, steps, block.run())
 
 
 def gather(

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from theorems.gating.diagnosis.steps import Steps, reproduces
+from theorems.gating.diagnosis.steps import Steps, put_to_test
+
+# What one set of rivals may cost: so many replays of every run, and so many further steps.
+_REPLAYS, _SPARE_STEPS = 4, 2000
+
+
+class TooManyRivals(Exception):
+    """Some were left untested, so none may be named."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +37,14 @@ class Explanation:
 
 
 def survivors(candidates: Iterable[Explanation]) -> list[Explanation]:
-    return [each for each in candidates if reproduces(each.model)]
+    found, spent = [], 0
+    for each in candidates:
+        if spent > _REPLAYS * sum(len(run.rates) for run in each.model) + _SPARE_STEPS:
+            raise TooManyRivals
+        fits, steps = put_to_test(each.model)
+        found += [each] if fits else []
+        spent += steps
+    return found
 
 
 def shared(fitting: Sequence[Explanation]) -> Explanation | None:

@@ -31,6 +31,22 @@ class Shrinking(Sgd):
         return move - self.weight_decay * theta, state
 
 
+class DecayedLate(Update):
+    """`update`, which has no weight decay, and then a decay of the θ that it gave."""
+
+    update: Update
+    decay: float
+
+    def init(self, theta: Floats) -> State:
+        return self.update.init(theta)
+
+    def step(
+        self, theta: Floats, gradient: Floats, state: State, rate: float, i: int
+    ) -> tuple[Floats, State]:
+        move, state = self.update.apply(theta, gradient, state, rate, i)
+        return move - rate * self.decay * (theta + move), state
+
+
 class Restarted(Update):
     """`update`, built afresh before step `at`."""
 

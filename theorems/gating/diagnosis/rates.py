@@ -68,7 +68,8 @@ def _proposal(
     found: Sequence[Rates], text: str, rates: Sequence[Floats], **declaration: Any
 ) -> Iterator[Explanation]:
     pairs = list(zip(found, rates, strict=True))
-    if all(each.allows(new) for each, new in pairs):
+    as_stated = all(np.array_equal(new, each.run.rates) for each, new in pairs)
+    if not as_stated and all(each.allows(new) for each, new in pairs):
         factors = [new / each.run.rates for each, new in pairs]
         model = [each.run.but(rates=new) for each, new in pairs]
         yield Explanation(text, model, length_text(factors), declaration=declaration or None)
@@ -206,7 +207,7 @@ def unnamed(found: Sequence[Rates]) -> Iterator[Explanation]:
                 f"{factor_text(used / stated)} times the stated" if stated else f"rate {used:g}"
             )
             text = (
-                f"steps have the right direction but the wrong length in {wrong.size} of "
+                f"steps have the right direction but the wrong length in at least {wrong.size} of "
                 f"{len(each.used)} steps; step {wrong[0] + 1} is the first, at {length}"
             )
             yield from _proposal(found, text, [each.used for each in found])

@@ -6,7 +6,7 @@ from itertools import chain, islice
 import numpy as np
 
 from theorems.gating.diagnosis import gradients, rates, stretches, summaries, updates, weights
-from theorems.gating.diagnosis.explanation import Explanation, shared, survivors
+from theorems.gating.diagnosis.explanation import Explanation, TooManyRivals, shared, survivors
 from theorems.gating.diagnosis.sampled import Sampled
 from theorems.gating.diagnosis.steps import Steps, reproduces
 
@@ -42,6 +42,7 @@ def _rounds(
         gradients.substitutes(runs),
         rates.named(found),
         updates.restarted(runs),
+        updates.decayed_late(runs),
     ]
     of_samples = (
         summaries.copied_replicates,
@@ -84,5 +85,8 @@ def explain_steps(
     with np.errstate(all="ignore"):  # a wrong model may overflow, and then fails the test
         if any(len(run.path) < 2 for run in runs) or not _are_clearly_wrong(runs):
             return None
-        fitting = next(filter(None, _rounds(runs, declared, sampled, rivals)), None)
+        try:
+            fitting = next(filter(None, _rounds(runs, declared, sampled, rivals)), None)
+        except TooManyRivals:
+            return None
     return shared(fitting) if fitting else None

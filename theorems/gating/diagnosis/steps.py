@@ -121,17 +121,24 @@ class Steps:
 
 
 def reproduces(model: Sequence[Steps]) -> bool:
-    """Every step of every run is the model's, to rounding.
+    """Every step of every run is the model's, to rounding."""
+    return put_to_test(model)[0]
+
+
+def put_to_test(model: Sequence[Steps]) -> tuple[bool, int]:
+    """Whether it reproduces every run, and how many steps were replayed to find out.
 
     The runs advance together, since most wrong models miss an early step of one of them.
     """
     running = [each.excesses() for each in model]
+    reached = dict.fromkeys(running, 0)
     while running:
-        excesses = [next(each, None) for each in running]
-        if not all(found[1].max() <= 1 for found in excesses if found):
-            return False
-        running = [each for each, found in zip(running, excesses, strict=True) if found]
-    return True
+        excesses = {each: found for each in running if (found := next(each, None))}
+        reached |= {each: step for each, (step, _) in excesses.items()}
+        if not all(excess.max() <= 1 for _, excess in excesses.values()):
+            return False, sum(reached.values())
+        running = list(excesses)
+    return True, sum(reached.values())
 
 
 def scale(before: Floats, after: Floats) -> Floats:

@@ -143,14 +143,15 @@ def _reused(run: Sampled, firsts: Integers, sizes: Integers, _: Integers) -> str
 def _resized(run: Sampled, firsts: Integers, sizes: Integers, divisors: Integers) -> str | None:
     if not (wrong := np.flatnonzero(sizes != run.sizes)).size:
         return None
-    row = wrong[-1]
+    stuck = np.all(sizes == run.sizes[0]) and firsts[-1] == sizes[:-1].sum()
+    half = np.all(np.abs(sizes - run.sizes / 2) <= 0.5) and run.sizes.max() > 3
+    row = wrong[-1 if stuck or half else 0]  # a rule shows best in the largest batch
     used, stated = sizes[row], run.sizes[row]
     example = f"step {row + 1} uses {used:,} of the stated {stated:,} samples"
     if used > stated:
         example = f"step {row + 1} uses {used:,} samples, not the stated {stated:,}"
-    if np.all(sizes == run.sizes[0]) and firsts[-1] == sizes[:-1].sum():
+    if stuck:
         return f"the batch size never grows: {example}"
-    half = np.all(np.abs(sizes - run.sizes / 2) <= 0.5) and run.sizes.max() > 3
     text = "the effective batch is half the stated one" if half else "the batch size is wrong"
     lost = f", and still divides by {stated:,}"
     lost += ", so gradients are lost in accumulation" if used < stated else ""

@@ -12,6 +12,7 @@ from theorems.errors import InputError
 from theorems.gating.diagnosis import wording
 from theorems.gating.diagnosis.explanation import Explanation
 from theorems.gating.diagnosis.faulty_updates import (
+    DecayedLate,
     Restarted,
     Shrinking,
     UncorrectedAdam,
@@ -102,7 +103,7 @@ def fitted(runs: Sequence[Steps], declared: bool, free_rates: bool) -> Iterator[
 
     With `free_rates` each step may have any rate, and the model's rates are still to be found.
     """
-    if (opening := Opening.of(runs)) is None:
+    if not runs[0].update.is_built_in or (opening := Opening.of(runs)) is None:
         return
     stated, seen = runs[0].update, set()
     longer = cache(partial(Opening.of, runs, _LONGER))
@@ -130,10 +131,19 @@ def _explanation(
     if together:
         model = [run.but(gradient=clipped_together(run, together)) for run in model]
         update = update.replace(clip_norm=together)
-    parts, weaker = wording.differences(update, runs[0].update, declared, bool(together))
+    steady = all(run.rates.min() == run.rates.max() for run in runs)
+    parts, weaker = wording.differences(update, runs[0].update, declared, bool(together), steady)
     table = None if declared else wording.table(update)
     declaration = table and {"update": table}
     return Explanation("; ".join(parts), model, weaker, declaration=declaration, causes=len(parts))
+
+
+def decayed_late(runs: Sequence[Steps]) -> Iterator[Explanation]:
+    stated = runs[0].update
+    if stated.is_built_in and (decay := vars(stated).get("weight_decay")):
+        late = DecayedLate(update=stated.replace(weight_decay=0), decay=decay)
+        text = "weight decay is applied after the step, to the new θ"
+        yield Explanation(text, [run.but(update=late) for run in runs])
 
 
 def restarted(runs: Sequence[Steps]) -> Iterator[Explanation]:

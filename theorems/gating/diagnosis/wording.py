@@ -32,10 +32,13 @@ def clipped(limit: float, in_norm: bool, unit: str = "") -> str:
 
 
 def differences(
-    found: Update, stated: Update, declared: bool, together: bool
+    found: Update, stated: Update, declared: bool, together: bool, steady: bool = False
 ) -> tuple[list[str], str | None]:
-    """Each difference, and what a fault in the gradient might share with them."""
-    parts, weaker = [*_rule(found, stated), *_settings(found, stated, declared)], None
+    """Each difference, and what a fault in the gradient might share with them.
+
+    `steady` says that the rate never changes within a run.
+    """
+    parts, weaker = [*_rule(found, stated, steady), *_settings(found, stated, declared)], None
     if limit := found.clip_norm or found.clip_value:
         weaker = None if parts else clipped(limit, bool(found.clip_norm))
     elif factor := _gradient_factor(found, stated):
@@ -62,14 +65,18 @@ def _name(update: Update, decay: bool) -> str:
     return f"{name} with weight decay" if decay and type(update) is Adam else name
 
 
-def _rule(found: Update, stated: Update) -> Iterator[str]:
+def _rule(found: Update, stated: Update, steady: bool) -> Iterator[str]:
     names = [_name(each, bool(vars(each).get("weight_decay"))) for each in (found, stated)]
+    if type(found) is Adam and not found.weight_decay and not isinstance(stated, Adam):
+        names[0] += " (or AdamW with a decay too small to see)"
+    if type(found) is KerasSgd and found.weight_decay and steady:
+        names[0] = "Keras's SGD or another with decoupled weight decay (alike at a constant rate)"
     if _NAMES.get(type(found)) != _NAMES.get(type(stated)):
         yield f"the update is {names[0]}, not {names[1]}"
 
 
 def _settings(found: Update, stated: Update, declared: bool) -> Iterator[str]:
-    new, old = vars(found), vars(stated) if stated.is_built_in else {}
+    new, old = vars(found), vars(stated)
     decay = new["weight_decay"]
     if not declared and new.get("momentum"):
         dampened = f", with dampening {new['dampening']:.8g}" if new.get("dampening") else ""
@@ -89,6 +96,8 @@ def _settings(found: Update, stated: Update, declared: bool) -> Iterator[str]:
         yield from _changed("eps", new["eps"], old.get("eps"))
     if type(found) is Shrinking:
         yield f"weight decay is on: {decay:.8g}·θ is taken off at each step, whatever the rate"
+    elif declared and not decay and (was := old.get("weight_decay")):
+        yield f"weight decay is 0 or too small to see, not the declared {was:.8g}"
     elif declared:
         yield from _changed("weight decay", decay, old.get("weight_decay", 0))
     elif decay:

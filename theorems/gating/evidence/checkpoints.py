@@ -22,6 +22,8 @@ from theorems.stable.point_mass import PointMass
 
 Vantage = tuple[int, Direction]
 _DITHER = 100  # roundings; one of them then moves a cdf by less than 0.004
+_DITHER_HOLDS = 100  # steps; past that, roundings that all go one way could show through it
+_OUR_EPSILON = float(np.finfo(np.float64).eps)
 
 
 def _has_exact_law(scenario: Scenario) -> bool:
@@ -39,6 +41,9 @@ class _AtCheckpoints(Evidence):
     def pair(self, trial: Trial, averaged: bool, step: int, u: Direction) -> tuple[Floats, Any]:
         """The errors along u, and what the tests compare them with: None if nothing is random."""
 
+    def blurred(self, first: Trial, averaged: bool) -> list[int]:
+        return first.blurred(averaged)
+
     def plan(self, first: Trial) -> Plan:
         if not self.applies(first):
             return Plan()
@@ -46,7 +51,7 @@ class _AtCheckpoints(Evidence):
             return Plan(omitted={self.what: f"they need {MIN_REPLICATES} replicates"})
         plan = Plan()
         for name, averaged, _ in first.outputs():
-            shown, blurred = first.checkpoints(averaged), first.blurred(averaged)
+            shown, blurred = first.checkpoints(averaged), self.blurred(first, averaged)
             if hidden := [step for step in shown if step in blurred]:
                 some = "" if hidden == shown else " at some steps"
                 plan.omitted[f"{self.what} of the {name}{some}"] = hidden_by_rounding(hidden)
@@ -97,20 +102,38 @@ class Simulator(_AtCheckpoints):
         stepwise = first.replay and first.trace.shows_every_iterate
         return not (stepwise or _has_exact_law(first.scenario))
 
+    def blurred(self, first: Trial, averaged: bool) -> list[int]:
+        scenario, found = first.scenario, set(first.blurred(averaged))
+        has_no_other_test = scenario.problem.linear_drift and not scenario.update.is_linear
+        for step in first.checkpoints(averaged):
+            ours, distance, rounded = _simulated(first, averaged, step)
+            # Our simulator holds θ − θ*, which loses the moves of a θ that is far smaller than θ*.
+            if _OUR_EPSILON * step * np.median(np.abs(ours)) > rounded:
+                found.add(step)
+            # The dither may hide the noise and still show a drift, such as weight decay's.
+            elif has_no_other_test and step <= _DITHER_HOLDS and distance > _DITHER * rounded:
+                found.discard(step)
+        return sorted(found)
+
     def pair(self, trial: Trial, averaged: bool, step: int, u: Direction) -> tuple[Floats, Any]:
         """Clipping and signs make atoms, which rounding moves; so both samples are dithered."""
-        paths, scenario = trial.reference, trial.scenario
-        errors = paths.average_errors if averaged else paths.iterate_errors
-        ours = errors[np.searchsorted(paths.checkpoints, step)]
-        size, distance = (
-            np.median(np.abs(ours + offset).max(axis=1))
-            for offset in (scenario.problem.optimum, -scenario.initial_error)
-        )
-        cancelled = cancellation(scenario.update, np.ones(1))[0]
-        rounded = EPSILON * size * np.sqrt(step) + (EPSILON + cancelled) * distance
+        ours, _, rounded = _simulated(trial, averaged, step)
         rng = np.random.default_rng([trial.seed, trial.stage, step])
         sample, reference = (
             each @ u + rng.normal(0, _DITHER * rounded, len(each))
             for each in (trial.errors(averaged, step), ours)
         )
         return sample, reference if rounded else None
+
+
+def _simulated(trial: Trial, averaged: bool, step: int) -> tuple[Floats, float, float]:
+    """Our simulator's errors, how far its runs have moved, and what float32 would round them by."""
+    paths, scenario = trial.reference, trial.scenario
+    errors = paths.average_errors if averaged else paths.iterate_errors
+    ours = errors[np.searchsorted(paths.checkpoints, step)]
+    size, distance = (
+        float(np.median(np.abs(ours + offset).max(axis=1)))
+        for offset in (scenario.problem.optimum, -scenario.initial_error)
+    )
+    cancelled = cancellation(scenario.update, np.ones(1))[0]
+    return ours, distance, EPSILON * size * np.sqrt(step) + (EPSILON + cancelled) * distance
