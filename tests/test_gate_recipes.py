@@ -1,6 +1,7 @@
 import json
 import shlex
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -131,7 +132,11 @@ def test_moves_that_our_own_simulator_loses_are_not_held_against_the_code():
 def test_an_eps_whose_square_underflows_passes(eps, most):
     recipe = {"update": {"kind": "adam", "eps": eps}, "learning_rate": 1e-3, "steps": 20}
     limits = Capabilities(max_gradient=most)
-    theorems.gate(follower(recipe), 0, recipe=recipe, capabilities=limits).assert_passed()
+    gate = partial(theorems.gate, follower(recipe), 0, recipe=recipe, capabilities=limits)
+    gate().assert_passed()
+    if most:  # every gradient is then too small to square
+        with pytest.raises(InputError, match="float32 rounding would hide"):
+            gate(replay=False)
     assert not passes_replay(follower(recipe, beta1=0.8), 0, recipe, limits)
 
 

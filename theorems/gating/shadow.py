@@ -16,7 +16,7 @@ from theorems.algorithm.update import State, Update
 from theorems.arrays import Floats
 
 EPSILON = float(np.finfo(np.float32).eps)
-_FLUSHED = float(np.finfo(np.float32).tiny)
+FLUSHED = float(np.finfo(np.float32).tiny)
 _SPARE = 32  # operations in a gradient, besides its sums
 _FEW = 4  # operations that make a state, a scheduled rate or plain SGD's move
 _MOVE = 16  # operations in any other move, such as Adam's
@@ -27,7 +27,7 @@ _STRAYED = 0.1  # of the longest move; paths further apart than this need not st
 
 def rounding(terms: float | Floats, size: Floats) -> Floats:
     """The most that float32 can lose in a sum of that many terms, with 32 operations to spare."""
-    return np.asarray(EPSILON * (_SPARE + terms) * size + _FLUSHED)
+    return np.asarray(EPSILON * (_SPARE + terms) * size + FLUSHED)
 
 
 class Gradient(NamedTuple):
@@ -99,15 +99,15 @@ class Shadow:
         (move, *state), (move_doubt, *self._doubts) = self._spread(inputs, doubts)
         self._state = tuple(state)
         self._doubts = [
-            each + few * np.abs(part) + _FLUSHED
+            each + few * np.abs(part) + FLUSHED
             for each, part in zip(self._doubts, state, strict=True)
         ]
         # Plain SGD may write θ once for each sample.
         writes = _SPARE + gradient.terms if self._plain else _WRITES
         writes += (self._step == 1) / 2  # θ_0 is rounded as it is read
-        allowance = move_doubt + relative * np.abs(move) + (EPSILON * writes * size + _FLUSHED)
+        allowance = move_doubt + relative * np.abs(move) + (EPSILON * writes * size + FLUSHED)
         # Each step may have flushed a square to zero. Twice, since the longer move rounds too.
-        rate, lost = self._rates[self._step - 1], self._step * _FLUSHED
+        rate, lost = self._rates[self._step - 1], self._step * FLUSHED
         allowance += 2 * self._update.underflow(self._state, rate, self._step, lost)
         return Prediction(theta + move, allowance)
 

@@ -12,7 +12,8 @@ from theorems.checks import against_law
 from theorems.checks.judging import Finding, Probe
 from theorems.checks.vantage import place, vantage_points
 from theorems.gating.evidence.kind import Evidence, Plan, hidden_by_rounding
-from theorems.gating.shadow import EPSILON, cancellation
+from theorems.gating.scaling import noise_size
+from theorems.gating.shadow import EPSILON, FLUSHED, cancellation
 from theorems.gating.spikes import spike_chance
 from theorems.gating.trial import Trial
 from theorems.laws.exact import Direction, exact_law
@@ -23,6 +24,7 @@ from theorems.stable.point_mass import PointMass
 Vantage = tuple[int, Direction]
 _DITHER = 100  # roundings; one of them then moves a cdf by less than 0.004
 _DITHER_HOLDS = 100  # steps; past that, roundings that all go one way could show through it
+_SMALLISH = 1e-3  # a share of the gradients, or of a move, that is too small to shift a cdf
 _OUR_EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -104,6 +106,8 @@ class Simulator(_AtCheckpoints):
 
     def blurred(self, first: Trial, averaged: bool) -> list[int]:
         scenario, found = first.scenario, set(first.blurred(averaged))
+        if not scenario.update.is_linear and _underflows(scenario):
+            return first.checkpoints(averaged)
         has_no_other_test = scenario.problem.linear_drift and not scenario.update.is_linear
         for step in first.checkpoints(averaged):
             ours, distance, rounded = _simulated(first, averaged, step)
@@ -124,6 +128,13 @@ class Simulator(_AtCheckpoints):
             for each in (trial.errors(averaged, step), ours)
         )
         return sample, reference if rounded else None
+
+
+def _underflows(scenario: Scenario) -> bool:
+    """Float32 would lose the squares of everyday gradients, and that would change their moves."""
+    update, gradient = scenario.update, np.geomspace([_SMALLISH], [1]) * noise_size(scenario)
+    move, state = update.apply(0 * gradient, gradient, update.init(gradient), 1.0, 1)
+    return bool(np.any(update.underflow(state, 1.0, 1, FLUSHED) > _SMALLISH * np.abs(move)))
 
 
 def _simulated(trial: Trial, averaged: bool, step: int) -> tuple[Floats, float, float]:
