@@ -141,8 +141,8 @@ def test_a_block_that_is_long_on_a_cluster_says_so(one_thread_cluster, monkeypat
     def stop(text, *values):
         raise KeyboardInterrupt(text % values)
 
-    monkeypatch.setattr("theorems.sgd.pace._WINDOW", 0.05)
-    monkeypatch.setattr("theorems.sgd.pace._log.warning", stop)
+    monkeypatch.setattr("theorems.pace._WINDOW", 0.05)
+    monkeypatch.setattr("theorems.pace._log.warning", stop)
     monkeypatch.setattr("theorems.sgd.cluster._run", lambda *_: None)  # it would never end
     endless = theorems.Scenario(steps=10**10, replicates=100, noise={"kind": "gaussian"})
     with pytest.raises(KeyboardInterrupt, match="will take about"):

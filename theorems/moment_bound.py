@@ -37,7 +37,7 @@ from theorems.checks.conditions import (
     unmet,
     update_text,
 )
-from theorems.checks.description import normal_interval
+from theorems.checks.estimates import normal_interval
 from theorems.checks.estimator import Estimator
 from theorems.checks.judging import Finding, Probe, not_applicable
 from theorems.checks.theorem import Description, Theorem

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def pytest_configure(config: pytest.Config) -> None:
     """Let the notice of a long run past pytest's capture, which would hold it until the end."""
     terminal = open(os.dup(2), "w", errors="replace")  # noqa: SIM115
-    handler, logger = logging.StreamHandler(terminal), logging.getLogger("theorems.sgd.pace")
+    handler, logger = logging.StreamHandler(terminal), logging.getLogger("theorems.pace")
     handler.setFormatter(logging.Formatter("\n%(message)s"))
     logger.addHandler(handler)
     config.add_cleanup(terminal.close)

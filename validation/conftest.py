@@ -12,7 +12,7 @@ from theorems.model.loading import PROFILES
 from theorems.report.output import require_writable
 from theorems.report.text import append_step_summary
 from theorems.results import Results, Verdict
-from theorems.sgd.stream import resolve_seed
+from theorems.seeds import resolve_seed
 from theorems.sgd.workers import Threads, Workers
 from theorems.suite.user_code import as_declared
 from theorems.suite.user_sampler import UserSampler

@@ -1,12 +1,12 @@
 """Estimates and figures shown beside a limit theorem's checks. None of this is judged."""
 
-import math
 from contextlib import suppress
 
 import numpy as np
 
 from theorems.arrays import Floats
 from theorems.checks import against_law, figures, trend
+from theorems.checks.estimates import fit_estimates, normal_interval
 from theorems.checks.estimator import Estimator
 from theorems.checks.figures import STEPS, series
 from theorems.checks.limit import Limit
@@ -19,33 +19,11 @@ from theorems.inference.laws import Law
 from theorems.laws.exact import Direction
 from theorems.results import Axis, Estimate, Figure
 from theorems.sgd.paths import Paths
-from theorems.stable.fit import StableFit, fit_stable
+from theorems.stable.fit import fit_stable
 from theorems.stable.law import Stable
 
 _LARGEST_FIT = 20_000
 _RARELY = 1e-4  # how often a correct sample leaves the band of a figure that is not judged
-
-
-def normal_interval(value: float, standard_error: float) -> tuple[float, float] | None:
-    radius = 1.96 * standard_error
-    return (value - radius, value + radius) if math.isfinite(radius) else None
-
-
-def fit_estimates(fit: StableFit, predicted: dict[str, float]) -> list[Estimate]:
-    names = {"alpha": "stable fit α", "beta": "stable fit β", "scale": "stable fit scale"}
-    notes = (
-        {"alpha": "predictions are the limit's, which N steps only approach"} if predicted else {}
-    )
-    return [
-        Estimate(
-            name=name,
-            predicted=predicted.get(key),
-            observed=getattr(fit.law, key),
-            interval=normal_interval(getattr(fit.law, key), fit.standard_errors[key]),
-            note="at the edge of the supported range" if key in fit.at_edge else notes.get(key, ""),
-        )
-        for key, name in names.items()
-    ]
 
 
 def tail_estimates(

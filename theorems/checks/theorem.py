@@ -18,9 +18,9 @@ from theorems.model.feasibility import require_testable
 from theorems.model.scenario import Scenario
 from theorems.provenance import versions
 from theorems.results import Assumption, Estimate, Figure, Results, ScenarioResult, Section
+from theorems.seeds import resolve_seed
 from theorems.sgd.paths import default_checkpoints
 from theorems.sgd.simulation import require_room
-from theorems.sgd.stream import resolve_seed
 from theorems.sgd.workers import hire
 
 LEVEL = 1e-6

@@ -25,8 +25,8 @@ from theorems.model.loading import Source, as_scenarios
 from theorems.model.scenario import Scenario
 from theorems.provenance import versions
 from theorems.results import Check, Results, Section, Verdict
+from theorems.seeds import resolve_seed
 from theorems.sgd.simulation import MAX_KEPT, require_room
-from theorems.sgd.stream import resolve_seed
 from theorems.user_code import name_of
 
 _FEW = 50  # replicates, on which a suggested recipe is tried

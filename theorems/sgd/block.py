@@ -10,7 +10,7 @@ from theorems.model.feasibility import draws_needed
 from theorems.model.problems import Linear
 from theorems.model.scenario import Scenario
 from theorems.model.step_grid import step_ranges
-from theorems.sgd.pace import current_pace
+from theorems.pace import current_pace
 from theorems.sgd.recursion import Recursion
 from theorems.sgd.stream import Stream
 

@@ -10,9 +10,9 @@ from typing import Any
 from theorems.arrays import Floats
 from theorems.blas import default_float_errors
 from theorems.errors import InputError
+from theorems.pace import current_pace, paced
 from theorems.provenance import code_digest
 from theorems.sgd.block import Block
-from theorems.sgd.pace import current_pace, paced
 
 PATIENCE = 10  # seconds to wait for the scheduler, and for its first worker
 _SLOW_BLOCK = 1e9  # draws: blocks this large end too seldom to show the pace

@@ -11,10 +11,10 @@ from theorems.blas import default_float_errors
 from theorems.errors import InputError
 from theorems.model.feasibility import require_feasible
 from theorems.model.scenario import Scenario
+from theorems.pace import paced
+from theorems.seeds import resolve_seed
 from theorems.sgd.block import Block, split
-from theorems.sgd.pace import paced
 from theorems.sgd.paths import Paths, default_checkpoints
-from theorems.sgd.stream import resolve_seed
 from theorems.sgd.workers import Workers, hire
 
 MAX_KEPT = 5e8  # float64 values: 4 GB

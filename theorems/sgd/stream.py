@@ -1,27 +1,13 @@
-"""Seeds, and the stream of samples that a block of replicates consumes."""
-
-import secrets
+"""The stream of samples that a block of replicates consumes."""
 
 import numpy as np
 
-from theorems.arrays import Floats, Seed
-from theorems.errors import InputError
+from theorems.arrays import Floats
 from theorems.model.scenario import Scenario
 
 # Numbers drawn at once. Chunks start small, so that a short run wastes few, and double: each NumPy
 # call hands over the GIL, which on small chunks costs threads their gain. The largest fits a cache.
 FIRST_CHUNK, LARGEST_CHUNK = 2**13, 2**17
-
-
-def resolve_seed(rng: Seed) -> int:
-    """The integer that is recorded, and that repeats the run."""
-    if rng is None:
-        return secrets.randbits(32)
-    if isinstance(rng, np.random.Generator):
-        return int(rng.integers(2**32))
-    if not isinstance(rng, int | np.integer) or rng < 0:
-        raise InputError(f"the seed must be a non-negative integer or a Generator, not {rng!r}")
-    return int(rng)
 
 
 class Stream:

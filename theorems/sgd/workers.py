@@ -11,9 +11,9 @@ from pathlib import Path
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
+from theorems.pace import current_pace
 from theorems.sgd.block import Block
 from theorems.sgd.cluster import Cluster, connect
-from theorems.sgd.pace import current_pace
 from theorems.sgd.store import Store
 
 Progress = Callable[[str, int, int], None]  # (scenario, blocks finished, blocks in all)

@@ -21,11 +21,11 @@ from theorems.inference.retesting import require_level
 from theorems.model.feasibility import draws_needed
 from theorems.model.loading import Source, as_scenarios, built_in_scenarios
 from theorems.model.scenario import Scenario
+from theorems.pace import paced
 from theorems.provenance import versions
 from theorems.results import Results, Verdict
-from theorems.sgd.pace import paced
+from theorems.seeds import resolve_seed
 from theorems.sgd.store import Store
-from theorems.sgd.stream import resolve_seed
 from theorems.sgd.workers import Progress, hire
 from theorems.suite.registry import THEOREMS
 from theorems.suite.user_code import Outcome, judge_users_code

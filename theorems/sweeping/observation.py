@@ -8,7 +8,7 @@ from scipy import special
 
 from theorems.arrays import Floats
 from theorems.checks.against_law import hill_size
-from theorems.checks.description import normal_interval
+from theorems.checks.estimates import normal_interval
 from theorems.checks.estimator import unclipped_slopes
 from theorems.errors import InputError
 from theorems.inference.hill import tail_index

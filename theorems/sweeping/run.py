@@ -14,11 +14,11 @@ from theorems.inference.retesting import require_level, stages
 from theorems.model.feasibility import draws_needed
 from theorems.model.loading import Source
 from theorems.model.scenario import Scenario
+from theorems.pace import paced
 from theorems.provenance import versions
 from theorems.results import ScenarioResult
-from theorems.sgd.pace import paced
+from theorems.seeds import resolve_seed
 from theorems.sgd.store import Store, is_ours
-from theorems.sgd.stream import resolve_seed
 from theorems.sgd.workers import Progress, hire
 from theorems.sweeping.best import best_points
 from theorems.sweeping.coverage import with_verdicts

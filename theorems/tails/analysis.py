@@ -7,6 +7,7 @@ from theorems.arrays import Floats, Seed
 from theorems.blas import one_blas_thread
 from theorems.errors import InputError
 from theorems.inference.hill import FEWEST
+from theorems.seeds import resolve_seed
 from theorems.stable.samples import as_real_array, as_sample
 from theorems.tails.column import TailAnalysis, analyse_column
 from theorems.tails.gradients import analyse_gradients, as_gradients
@@ -19,18 +20,10 @@ def analyse_tail(x: ArrayLike, k: int | None = None, rng: Seed = None) -> TailAn
     `x` is a column of values in the order in which they arose, or a matrix with one row for each
     sample's gradient. `k` adds Hill's estimate at that k; the conclusion uses the automatic one.
     """
-    array, seed = as_real_array(x).squeeze(), _seed(rng)
+    array, seed = as_real_array(x).squeeze(), resolve_seed(rng)
     if array.ndim < 2:
         return analyse_column(_squarable(as_sample(array, FEWEST)), k, seed)
     return analyse_gradients(_squarable(as_gradients(array, FEWEST)), k, seed)
-
-
-def _seed(rng: Seed) -> int:
-    if isinstance(rng, int) and rng >= 0:
-        return int(rng)
-    from theorems.sgd.stream import resolve_seed  # brings in the model, which is slow to import
-
-    return resolve_seed(rng)
 
 
 def _squarable(values: Floats) -> Floats:

@@ -9,6 +9,7 @@ from scipy import special
 
 from theorems.arrays import Floats
 from theorems.checks import figures
+from theorems.checks.estimates import fit_estimates
 from theorems.errors import InputError
 from theorems.inference.hill import (
     FAR_FROM_ZERO,
@@ -163,7 +164,7 @@ class TailAnalysis:
                 )
             )
         if self.fit and self.tests:
-            estimates += _parameters(self.fit) if self.tests.fits else []
+            estimates += fit_estimates(self.fit, {}) if self.tests.fits else []
             estimates += self._pvalues(self.fit, self.tests)
         return estimates
 
@@ -185,21 +186,6 @@ class TailAnalysis:
                 )
             )
         return estimates
-
-
-def _parameters(fit: StableFit) -> list[Estimate]:
-    estimates = []
-    for key, name in (("alpha", "α"), ("beta", "β"), ("scale", "scale")):
-        value, radius = getattr(fit.law, key), 1.96 * fit.standard_errors[key]
-        estimates.append(
-            Estimate(
-                name=f"stable fit {name}",
-                observed=value,
-                interval=(value - radius, value + radius) if np.isfinite(radius) else None,
-                note="at the edge of the supported range" if key in fit.at_edge else "",
-            )
-        )
-    return estimates
 
 
 def _index_as_dict(index: TailIndex | None) -> dict[str, Any] | None:

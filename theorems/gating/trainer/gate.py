@@ -16,7 +16,7 @@ from theorems.gating.trainer.verdict import Attempt
 from theorems.inference.retesting import require_level
 from theorems.provenance import versions
 from theorems.results import Results
-from theorems.sgd.stream import resolve_seed
+from theorems.seeds import resolve_seed
 from theorems.user_code import name_of
 
 if TYPE_CHECKING:

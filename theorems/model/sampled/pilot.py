@@ -23,7 +23,7 @@ from theorems.model.sampled.noise import EstimatedNoise
 from theorems.model.sampled.survey import Survey, survey
 from theorems.model.sampled.tail import PowerTail
 from theorems.model.text import as_text
-from theorems.sgd.pace import paced
+from theorems.pace import paced
 
 VARIANTS = 32
 INTERVAL = float(special.stdtrit(VARIANTS, 0.975))  # standard errors, for 95%
