@@ -92,5 +92,5 @@ if __name__ == "__main__":
     one, two = np.transpose(gains)
     print(f"\nMedian gain {np.median(one):.2f} on one worker and {np.median(two):.2f} on two.")
     print(
-        f"Of {len(one)} cases, {sum(one < 2)} are under 2 on one, and {sum(two < 3.5)} under 3.5 on two."
+        f"Of {len(one)} cases, {sum(one < 2)} miss 2 on one, and {sum(two < 3.5)} miss 3.5 on two."
     )

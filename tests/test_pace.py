@@ -9,7 +9,7 @@ import pytest
 from implementations import scaled_rate
 
 import theorems
-from theorems.sgd import pace
+from theorems import pace
 
 ENDLESS = 'steps = 10_000_000_000\nreplicates = 100\n[noise]\nkind = "gaussian"\n'
 
