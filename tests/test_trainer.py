@@ -18,6 +18,7 @@ import theorems
 from theorems import InputError, Recipe
 from theorems.gating.shadow import rounding
 from theorems.gating.trainer import journal
+from theorems.gating.trainer.outcome import Outcome, Returned
 from theorems.gating.trainer.task import Task
 from theorems.gating.trainer.timetable import Timetable
 
@@ -311,8 +312,140 @@ def test_an_average_is_judged_in_any_form(loop):
         assert "averaging" in [check.name for check in results.checks]
         assert "decay is 0.8, not the declared 0.9" in diagnosis(averaging(0.8, finish), declared)
     assert "only the last iterate" in diagnosis(loop(finish=lambda model: model), declared)
-    unjudged = theorems.gate_trainer(loop(), recipe=declared).not_exercised
-    assert "averaging: no averaged model was returned" in unjudged
+    unjudged = theorems.gate_trainer(loop(), recipe=declared)
+    assert unjudged.exit_status == 3
+    assert "return the averaged model" in str(unjudged)
+    exported = averaging(0.9, lambda model, kept: [each.half() for each in kept.values()])
+    theorems.gate_trainer(exported, recipe=declared).assert_passed()
+    wrong = averaging(0.8, lambda model, kept: [each.bfloat16() for each in kept.values()])
+    diagnosis(wrong, declared)
+
+
+def test_an_average_that_holds_an_iterate_fails(torch, loop):
+    def returning(form):
+        def train(job):
+            average = torch.optim.swa_utils.AveragedModel(job.model)
+            loop()(job)
+            return form(job.model, average)
+
+        return train
+
+    def updated_once(model, average):
+        average.update_parameters(model)
+        return average
+
+    declared, never = SMALL.replace(average={"decay": 0.9}), "the average is never updated"
+    for form, recipe in (
+        (lambda model, average: average, SMALL),
+        (lambda model, average: average.module, SMALL),
+        (lambda model, average: (model, average.state_dict()), SMALL),
+        (lambda model, average: (model, average), declared),
+        (lambda model, average: (model, average.module), declared),
+    ):
+        assert diagnosis(returning(form), recipe) == never
+    assert "only the last iterate" in diagnosis(returning(updated_once))
+
+
+def test_an_iterate_in_half_precision_is_no_average(torch, loop):
+    for dtype in (torch.float16, torch.bfloat16):
+        train = loop(finish=lambda model, dtype=dtype: copy.deepcopy(model).to(dtype))
+        theorems.gate_trainer(train, recipe=SMALL).assert_passed()
+
+
+def test_an_average_that_is_swapped_in_and_never_out_is_named(torch, loop):
+    def train(job):
+        def after(job, step):
+            average.update_parameters(job.model)
+            if step == 6:
+                job.model.load_state_dict(average.module.state_dict())
+
+        ema = torch.optim.swa_utils.get_ema_multi_avg_fn(0.9)
+        average = torch.optim.swa_utils.AveragedModel(job.model, multi_avg_fn=ema)
+        loop(after=after)(job)
+        return average
+
+    assert diagnosis(train, SMALL.replace(average={"decay": 0.9})) == (
+        "the average is written over the parameters after step 6, and is trained on"
+    )
+
+
+def test_a_rule_on_large_losses_is_met(torch, loop):
+    def skips(model, batch, group):
+        loss = model(**batch)["loss"]
+        return torch.zeros((), requires_grad=True) if loss > 5 else loss
+
+    def caps(model, batch, group):
+        return model(**batch)["loss"].clamp(max=5)
+
+    slow = SMALL.replace(learning_rate=1e-4)  # the other losses shrink with the rate
+    assert "a rule that skips such losses" in diagnosis(loop(loss=skips), slow)
+    assert "are weighted 0, not 1" in diagnosis(loop(loss=caps), slow)
+
+
+def test_a_backward_pass_counts_only_if_it_is_applied(torch, loop):
+    def extra(rows, steps, leaks=False, **parts):
+        """Differentiates the first rows before these steps are taken; 13 is after the last."""
+
+        def train(job):
+            def differentiate(model):
+                if next(clock) in steps:
+                    loss = model(**job.dataset[:rows])["loss"]
+                    loss.backward() if leaks else torch.autograd.grad(loss, [*model.parameters()])
+
+            clock = itertools.count(1)
+            loop(before=differentiate, finish=differentiate, **parts)(job)
+
+        return train
+
+    def dry_run(model, batch, group):
+        model(**batch)["loss"].backward()
+        model.zero_grad()
+        return model(**batch)["loss"]
+
+    for train, epochs in (
+        (extra(3, [1]), 1),
+        (extra(8, [5]), 1),
+        (extra(8, [13], leaks=True), 1),
+        (extra(5, range(14), micro=2), 2),
+        (loop(loss=dry_run), 2),
+    ):
+        results = theorems.gate_trainer(train, recipe=SMALL, epochs=epochs)
+        results.assert_passed()
+        assert "which no step needed" in "".join(results.not_exercised)
+    leak = diagnosis(extra(3, [5], leaks=True))
+    assert "leaks into step 5" in leak
+    assert "accumulation" not in leak
+    halved = extra(3, [5], rate=lambda job, step: job.learning_rate(step) / 2)
+    assert diagnosis(halved) == "steps are 0.50 times the learning rate"
+
+
+def test_a_return_to_a_checkpoint(torch):
+    def crash(lost, into_fresh=False, loads=True, last=12):
+        def train(job):
+            def take(model, steps):
+                for i in steps:
+                    model.zero_grad()
+                    model(**batches[(i - 1) % 12])["loss"].backward()
+                    torch.optim.SGD(model.parameters(), job.learning_rate(i)).step()
+
+            batches = list(torch.utils.data.DataLoader(job.dataset, job.batch_size, True))
+            second = copy.deepcopy(job.model) if into_fresh else job.model
+            take(job.model, range(1, 7))
+            saved = copy.deepcopy(job.model.state_dict())
+            take(job.model, range(7, 7 + lost))
+            if loads:
+                second.load_state_dict(saved)
+            take(second, range(7, last + 1))
+
+        return train
+
+    for lost in (1, 2):
+        theorems.gate_trainer(crash(lost), recipe=SMALL).assert_passed()
+    assert "too many steps" in diagnosis(crash(1, loads=False))
+    assert "too many steps" in diagnosis(crash(0, last=13))
+    assert diagnosis(crash(2, into_fresh=True, loads=False)) == (
+        "the resume before step 9 loses the parameters: they are the initial ones"
+    )
 
 
 def test_a_last_step_that_was_overwritten_is_inconclusive(loop):
@@ -378,6 +511,13 @@ def test_a_journal_that_was_cut_short_keeps_its_whole_entries(length):
     found = list(journal.decode(content[:length]))
     assert len(found) == length // (len(content) // 2)
     assert journal.encode(found) == content[: len(found) * len(content) // 2]
+
+
+def test_a_returned_model_reaches_the_other_ranks_whole():
+    arrays = np.array([[0.1, -np.inf], [0.05, -np.inf], [0.2, -65504]])
+    [found] = Outcome.decode(Outcome([], [Returned(True, *arrays)], "").encode()).returned
+    assert found.is_average is True
+    assert np.array_equal(found[1:], arrays)
 
 
 def test_the_fixture_and_the_command(loop, sgd_gate, cli, tmp_path):

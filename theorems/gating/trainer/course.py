@@ -6,15 +6,16 @@ passes that holds several whole batches is cut into those.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, groupby, repeat, zip_longest
+from itertools import chain, repeat, zip_longest
 
 import numpy as np
 
 from theorems.arrays import Booleans, Floats, Integers
 from theorems.gating.shadow import Gradient
 from theorems.gating.trainer.journal import Entry
+from theorems.gating.trainer.surplus import count, needed, stretches
 from theorems.gating.trainer.task import Task
 from theorems.gating.trainer.timetable import Timetable
 
@@ -26,7 +27,8 @@ class Course:
     """`passes` are those of each step, over all ranks. `paths` holds θ_0, θ_1, … for each rank.
 
     A path is short of its last iterate if that was never seen, or if the run `diverged`.
-    `redone` counts the rows whose work was lost, and done again from a checkpoint.
+    `redone` counts the rows whose work was lost, and done again from a checkpoint. `lean` is
+    the same run without the passes that it did not need, and has their rows as `unapplied`.
     """
 
     task: Task
@@ -35,23 +37,46 @@ class Course:
     paths: dict[int, Floats]
     diverged: bool
     redone: int
+    unapplied: int = 0
+    lean: "Course | None" = None
 
     @classmethod
     def of(cls, entries: Sequence[Entry], task: Task, timetable: Timetable) -> "Course":
-        by_rank, paths, diverged, redone = [], {}, False, 0
+        made, surviving, ends, diverged = {}, {}, {}, False
         for rank in sorted({entry.rank for entry in entries}):
             own = [entry for entry in entries if entry.rank == rank]
             sound = [np.abs(entry.theta).max() < _DIVERGED for entry in own]
             if not all(sound):
                 own, diverged = own[: max(sound.index(False), 1)], True
-            shares = (timetable.batches / own[0].ranks).tolist()
-            passes = _surviving([entry for entry in own if len(entry.rows)], sum(shares))
-            redone += _count(own) - _count(passes)
-            by_rank.append(steps := list(_steps(passes, shares)))
+            passes = [entry for entry in own if len(entry.rows)]
+            due = timetable.batches.sum() / own[0].ranks
+            surviving[rank] = _surviving(passes, due)
+            made[rank] = surviving[rank] if count(surviving[rank]) == due else passes
             left = [e.theta for e in own if not len(e.rows) and e.copy == passes[-1].copy]
-            paths[rank] = np.array([*(step[0].theta for step in steps), *left[-1:]])
-        together = [list(chain(*step)) for step in zip_longest(*by_rank, fillvalue=[])]
-        return cls(task, timetable, together, paths, diverged, redone)
+            ends[rank] = left[-1:]
+
+        def rows(by_rank: dict[int, list[Entry]]) -> int:
+            return sum(map(count, by_rank.values()))
+
+        def sorted_into_steps(by_rank: dict[int, list[Entry]], redone: int) -> "Course":
+            steps = {
+                rank: list(_steps(passes, (timetable.batches / passes[0].ranks).tolist()))
+                for rank, passes in by_rank.items()
+            }
+            paths = {r: np.array([*(each[0].theta for each in steps[r]), *ends[r]]) for r in steps}
+            together = [list(chain(*step)) for step in zip_longest(*steps.values(), fillvalue=[])]
+            return cls(task, timetable, together, paths, diverged, redone)
+
+        whole = sorted_into_steps(made, 0 if diverged else count(entries) - rows(made))
+        spare = rows(surviving) - int(timetable.batches.sum())
+        if diverged or spare <= 0 or not (kept := needed(surviving, timetable)):
+            return whole
+        for rank, passes in surviving.items():
+            last = passes[-1].theta
+            if not any(np.array_equal(last, each) for each in [kept[rank][-1].theta, *ends[rank]]):
+                return whole  # a pass after the last step moved the parameters
+        lean = sorted_into_steps(kept, count(entries) - rows(surviving))
+        return replace(whole, lean=replace(lean, unapplied=spare))
 
     @property
     def path(self) -> Floats:
@@ -112,6 +137,11 @@ class Course:
         return [tokens / tokens.sum() for tokens in self.tokens]
 
     @cached_property
+    def carried(self) -> list[Floats]:
+        """The weight that backward gave each pass, once the ranks are averaged."""
+        return [np.array([each.weight / each.ranks for each in step]) for step in self.passes]
+
+    @cached_property
     def parts(self) -> list[list[Gradient]]:
         """The gradient of each pass."""
         return [[self.task.gradient(p.theta, p.rows) for p in step] for step in self.passes]
@@ -129,34 +159,30 @@ def weighted(parts: Sequence[Gradient], weights: Floats) -> Gradient:
     )
 
 
-def _count(passes: Sequence[Entry]) -> int:
-    return sum(len(each.rows) for each in passes)
-
-
 def _surviving(passes: Sequence[Entry], due: float) -> list[Entry]:
     """Without the work that was lost when a run stopped, and was done again from a checkpoint."""
     kept: list[Entry] = []
     firsts: dict[bytes, int] = {}  # where each θ was first met
-    spare, last = _count(passes) - due, None
+    spare, last = count(passes) - due, None
     for entry in passes:
         theta = entry.theta.tobytes()
         first = firsts.setdefault(theta, len(kept))
-        if (theta, entry.copy) != last and 0 < (lost := _count(kept[first:])) <= spare:
+        if (theta, entry.copy) != last and 0 < (lost := count(kept[first:])) <= spare:
             spare -= lost
             del kept[first:]
             firsts = {key: index for key, index in firsts.items() if index <= first}
         kept.append(entry)
         last = theta, entry.copy
-    return kept if spare == 0 else list(passes)
+    return kept
 
 
 def _steps(passes: Sequence[Entry], shares: list[float]) -> Iterator[list[Entry]]:
-    stretches = [list(each) for _, each in groupby(passes, lambda entry: entry.theta.tobytes())]
-    usual, times = Counter(map(_count, stretches)).most_common(1)[0]
-    if 2 * times > len(stretches) > 1 and usual not in shares and _count(stretches[0]) % usual == 0:
+    found = stretches(passes)
+    usual, times = Counter(map(count, found)).most_common(1)[0]
+    if 2 * times > len(found) > 1 and usual not in shares and count(found[0]) % usual == 0:
         shares = [usual]  # it has a batch size of its own
     taken = 0
-    for stretch in stretches:
+    for stretch in found:
         steps = _cut(stretch, chain(shares[taken:], repeat(shares[0])))
         taken += len(steps)
         yield from steps

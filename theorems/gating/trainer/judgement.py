@@ -13,6 +13,7 @@ from theorems.gating.judgement import idle_settings
 from theorems.gating.trainer import bookkeeping
 from theorems.gating.trainer.course import Course
 from theorems.gating.trainer.replayed import Replayed
+from theorems.gating.trainer.task import LARGE_LOSS
 from theorems.results import Section, Verdict
 
 _STATEMENTS = {
@@ -82,6 +83,12 @@ class Judgement:
                 "the last step; leave that reload out, and it can be judged"
             )
             yield "last step", Finding(detail=detail, verdict=Verdict.INCONCLUSIVE)
+        if replayed.handed_back is None and replayed.average_is_declared:
+            detail = (
+                "the recipe declares an average, but none was returned; return the averaged model "
+                "from the trainer, or take the average out of the recipe"
+            )
+            yield "averaging", Finding(detail=detail, verdict=Verdict.INCONCLUSIVE)
         if min(map(len, course.paths.values())) <= len(course.passes) and not course.diverged:
             detail = "its result was not seen; let the ranks' processes end, with whole parameters"
             yield "last step", Finding(detail=detail, verdict=Verdict.INCONCLUSIVE)
@@ -112,12 +119,16 @@ class Judgement:
         course, replayed, timetable = self.course, self.replayed, self.course.timetable
         if (hidden := replayed.steps.unresolved).size:
             yield f"replay at some steps: {hidden_by_rounding(hidden.tolist())}"
-        if replayed.handed_back is None:
+        if replayed.handed_back is None and replayed.returned:
+            yield "averaging: what was returned holds only iterates, and no average is declared"
+        elif replayed.handed_back is None:
             yield "averaging: no averaged model was returned"
         elif replayed.average is None:
             yield "averaging: the average's steps were not all seen"
         if course.redone:
             yield f"the first attempt at {course.redone:,} rows that were trained on again"
+        if course.unapplied:
+            yield f"extra backward passes on {course.unapplied:,} rows, which no step needed"
         yield from self._clipping()
         if not self.failed:
             yield from idle_settings(course.task.scenario.update, [replayed.trace])
@@ -126,6 +137,7 @@ class Judgement:
             "several epochs (epochs=)": timetable.epochs == 1,
             "a short last batch": timetable.sizes[-1] == timetable.batch,
             "rows with unequal numbers of tokens (uneven_rows=)": course.task.tokens.max() == 1,
+            f"losses far above {LARGE_LOSS}": True,
             "several ranks": not self.has_ranks,
             "resuming into a fresh model": not course.resumes,
         }

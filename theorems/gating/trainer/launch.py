@@ -2,18 +2,18 @@
 
 import inspect
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import torch
+from torch.optim.swa_utils import AveragedModel
 
-from theorems.arrays import Floats
 from theorems.errors import InputError
 from theorems.gating.trainer import journal
 from theorems.gating.trainer.job import Job, Rows, Trainer
 from theorems.gating.trainer.model import Model
-from theorems.gating.trainer.outcome import Outcome
+from theorems.gating.trainer.outcome import Outcome, Returned
 from theorems.gating.trainer.ranks import Ranks
 from theorems.gating.trainer.recorder import Recorder, Runaway, numbers
 from theorems.gating.trainer.task import Task
@@ -55,7 +55,7 @@ def launch(
     return outcome
 
 
-def _call(train: Trainer, job: Job, task: Task) -> tuple[list[Floats], str]:
+def _call(train: Trainer, job: Job, task: Task) -> tuple[list[Returned], str]:
     try:
         result = train(job)
         returned = list(_models_in(result, task))
@@ -81,14 +81,29 @@ def _gather_late(own: Outcome, store: Any, seed: int) -> Outcome:
     return whole
 
 
-def _models_in(result: Any, task: Task) -> Iterator[Floats]:
-    """The parameters of each copy of our model: in modules, state dicts or lists of tensors."""
-    if isinstance(result, torch.nn.Module):
-        yield from (numbers(each.flat()) for each in result.modules() if isinstance(each, Model))
+def _models_in(result: Any, task: Task, is_average: bool = False) -> Iterator[Returned]:
+    """Each copy of our model: in modules, state dicts or lists of tensors."""
+    if isinstance(result, Model):
+        yield _returned([result.flat()], is_average)
+    elif isinstance(result, torch.nn.Module):
+        for child in result.children():
+            yield from _models_in(child, task, is_average or isinstance(result, AveragedModel))
     elif isinstance(result, Mapping | list | tuple):
         parts = list(result.values() if isinstance(result, Mapping) else result)
+        is_average = isinstance(result, Mapping) and "n_averaged" in result  # AveragedModel's state
         by_shape = ([x for x in parts if getattr(x, "shape", None) == s] for s in task.shapes)
         for tensors in zip(*by_shape, strict=False):
-            yield np.hstack([numbers(each).ravel() for each in tensors])
+            yield _returned(tensors, is_average)
         for part in parts:
             yield from _models_in(part, task)
+
+
+def _returned(tensors: Iterable[Any], is_average: bool) -> Returned:
+    def neighbour(tensor: Any, towards: float) -> Any:
+        if tensor.dtype not in (torch.float16, torch.bfloat16):
+            return tensor
+        return torch.nextafter(tensor.detach(), torch.full_like(tensor, towards))
+
+    triples = [(each, neighbour(each, -np.inf), neighbour(each, np.inf)) for each in tensors]
+    flat = (np.hstack([numbers(x).ravel() for x in each]) for each in zip(*triples, strict=True))
+    return Returned(is_average, *flat)

@@ -33,6 +33,7 @@ class Model(torch.nn.Module):
             for part, shape in zip(parts, task.shapes, strict=True)
         )
         self.curvature = task.curvature  # not a buffer, which DDP would broadcast at every pass
+        self.costly_row, self.cost = task.costly_row, task.cost
         self.folder, self.most_rows = folder, most_rows
         self.accepts_loss_kwargs = counts_tokens  # Hugging Face then passes num_items_in_batch
 
@@ -52,7 +53,8 @@ class Model(torch.nn.Module):
         # No product of matrices, which autocast would round to half precision.
         noise = (inputs * tokens).reshape(-1, len(theta)).sum(0) / tokens.sum()
         curvature = torch.tensor(self.curvature, device=theta.device)
-        loss = (theta * (curvature * theta / 2 + noise)).sum()
+        costly = ((row == self.costly_row).reshape(tokens.shape) * tokens).sum() / tokens.sum()
+        loss = (theta * (curvature * theta / 2 + noise)).sum() + self.cost * costly
         if loss.requires_grad:
             self._note_if_differentiated(loss, theta.detach(), row.clone())
         if num_items_in_batch is not None:

@@ -1,6 +1,6 @@
 """Replays a trainer's steps on the rows that they used, and its average on its own iterates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +12,8 @@ from theorems.checks.judging import Finding
 from theorems.gating.replay import Replay, replay_steps
 from theorems.gating.shadow import Gradient, Prediction, predict_averages
 from theorems.gating.trace import Trace
-from theorems.gating.trainer.course import Course
+from theorems.gating.trainer.course import Course, weighted
+from theorems.gating.trainer.outcome import Returned
 from theorems.results import Verdict
 
 
@@ -35,20 +36,36 @@ class _Recorded(Trace):
         return self.course.rates
 
 
+def _replay(course: Course, gradients: Iterable[Gradient]) -> Replay:
+    path = course.path[:, None]
+    return replay_steps(course.task.scenario.update, path[0], path[1:], gradients, course.rates)
+
+
+def as_applied(course: Course) -> Course:
+    """Without the passes that it did not need, unless the replay gets further with them."""
+    lean = course.lean
+    if lean is None or not lean.shown:
+        return course
+    if (wrong := _replay(lean, lean.gradients).first_wrong) is None:
+        return lean
+    for gradients in (course.gradients, list(map(weighted, course.parts, course.carried))):
+        if (_replay(course, gradients).first_wrong or np.inf) > wrong:
+            return course
+    return lean
+
+
 @dataclass(frozen=True, eq=False)
 class Replayed:
-    """`returned` holds the parameters of each model that the trainer handed back."""
+    """`returned` holds each model that the trainer handed back."""
 
     course: Course
-    returned: Sequence[Floats]
+    returned: Sequence[Returned]
     average_is_declared: bool
 
     @cached_property
     def whole(self) -> Replay:
         """Of every step shown, whatever the model was left with."""
-        course, path = self.course, self.course.path[:, None]
-        update = course.task.scenario.update
-        return replay_steps(update, path[0], path[1:], course.gradients, course.rates)
+        return _replay(self.course, self.course.gradients)
 
     @property
     def only_the_last_is_wrong(self) -> bool:
@@ -73,8 +90,13 @@ class Replayed:
     @property
     def right_path(self) -> tuple[Floats, Floats]:
         """The path with the last iterate as it should have been, and the doubt of each iterate."""
-        path, doubts = self.course.path.copy(), np.zeros_like(self.course.path[1:])
-        path[-1], doubts[-1] = self.whole.expected[-1, 0], self.whole.allowance[-1, 0]
+        return self.put_right(self.course.shown)
+
+    def put_right(self, step: int) -> tuple[Floats, Floats]:
+        """The same, for the path up to this step."""
+        path = self.course.path[: step + 1].copy()
+        doubts, whole = np.zeros_like(path[1:]), self.whole
+        path[-1], doubts[-1] = whole.expected[step - 1, 0], whole.allowance[step - 1, 0]
         return path, doubts
 
     @cached_property
@@ -97,13 +119,19 @@ class Replayed:
         return _Recorded(course.task.scenario, steps, iterates, None, samples, 0, 1, course)
 
     @cached_property
-    def handed_back(self) -> Floats | None:
-        """The average. A model that holds an iterate counts only if an average was declared."""
-        path = self.course.path
-        others = [each for each in self.returned if not (path == each).all(axis=1).any()]
-        others += [path[-1]] if self.ends_on_the_average else []
-        others += self.returned if self.average_is_declared else []
-        return others[0] if others else None
+    def handed_back(self) -> Returned | None:
+        """The average: the first model that says it is one, or else that holds no iterate.
+
+        One that holds an iterate counts if an average was declared, or if nothing but the
+        untrained parameters came back.
+        """
+        path, returned, last = self.course.path, self.returned, self.course.path[-1]
+        found = [each for each in returned if each.is_average]
+        found += [each for each in returned if not each.equals(path).any()]
+        found += [Returned(True, last, last, last)] if self.ends_on_the_average else []
+        if self.average_is_declared or all(each.equals(path[0]) for each in returned):
+            found += sorted(returned, key=lambda each: bool(each.equals(last)))
+        return found[0] if found else None
 
     @cached_property
     def averaged_path(self) -> tuple[Floats, Floats | None]:
@@ -115,7 +143,12 @@ class Replayed:
         if self.handed_back is None or course.shown < max(len(course.passes), average.start):
             return None
         expected, allowance = self.average_of(average, *self.averaged_path)
-        arrays = (self.handed_back, expected, allowance, expected - course.path[0])
+        arrays = (
+            self.handed_back.nearest(expected),
+            expected,
+            allowance,
+            expected - course.path[0],
+        )
         by_entry = (each[None, :, None] for each in arrays)
         return Replay("average", "its own iterates", np.array([course.shown]), *by_entry)
 

@@ -2,7 +2,8 @@
 
 A row x has the loss ½·θ·hθ + x·θ, with a diagonal h, so its gradient is hθ + x. Three entries of θ
 in four are replicates of one scenario. The rest start at 0, where the smallest move shows, and
-their gradients shrink over twelve decades, so that any ε of Adam's is felt by some.
+their gradients shrink over twelve decades, so that any ε of Adam's is felt by some. One row's
+loss also has a large constant, which meets any rule that skips or caps such losses.
 """
 
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from theorems.model.noises import StableNoise
 from theorems.model.scenario import Scenario
 
 MOST_TOKENS = 8
+LARGE_LOSS = 20  # of one step: above a real network's, and below where a trainer would give up
 _COLUMNS = (8, 5, 3)  # of the tensors: they differ, so that clipping each alone shows
 _HEIGHTS = (9, 64)  # the least gives 108 replicates
 _VALUES = 2**20  # in the dataset, unless even the least height needs more
@@ -34,7 +36,10 @@ _START = 4  # moves from the minimizer
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`scenario` is that of a replicate. `inputs` is (row, entry), and `tokens` is by row."""
+    """`scenario` is that of a replicate. `inputs` is (row, entry), and `tokens` is by row.
+
+    The loss of `costly_row` has the constant `cost` added.
+    """
 
     scenario: Scenario
     shapes: tuple[tuple[int, int], ...]
@@ -43,6 +48,8 @@ class Task:
     curvature: NDArray[np.float32]
     inputs: NDArray[np.float32]
     tokens: Integers
+    costly_row: int
+    cost: float
 
     @classmethod
     def of(cls, timetable: Timetable, uneven_rows: bool, seed: int, quiet: bool = False) -> "Task":
@@ -65,9 +72,10 @@ class Task:
         draws *= np.float32(scale)
         if not (scenario.update.clip_norm or scenario.update.clip_value):
             # One outlier meets any clipping that was not declared. It has an entry to itself, with
-            # no curvature, so that no loss is ever large and positive.
+            # no curvature, so that it makes no loss large and positive.
             scales[-1] = draws[:, -1] = 0
             draws[rng.integers(rows), -1] = _OUTLIER * timetable.batch
+        costly_row = int(rng.integers(rows))
         return cls(
             scenario,
             tuple((height, columns) for columns in _COLUMNS),
@@ -76,6 +84,8 @@ class Task:
             (scenario.linearisation.eigenvalues.real * scales).astype(np.float32),
             draws,
             tokens,
+            costly_row,
+            float(LARGE_LOSS * timetable.batch * tokens.mean() / tokens[costly_row]),
         )
 
     @cached_property

@@ -14,7 +14,7 @@ from theorems.gating.trainer.causes import diagnose
 from theorems.gating.trainer.course import Course
 from theorems.gating.trainer.judgement import Judgement, exact_section
 from theorems.gating.trainer.outcome import Outcome
-from theorems.gating.trainer.replayed import Replayed
+from theorems.gating.trainer.replayed import Replayed, as_applied
 from theorems.gating.trainer.statistics import statistics
 from theorems.gating.trainer.task import Task
 from theorems.gating.trainer.timetable import Timetable
@@ -55,7 +55,8 @@ class Attempt:
     @cached_property
     def judgement(self) -> Judgement:
         assert self.course
-        return Judgement(Replayed(self.course, self.outcome.returned, bool(self.stated.average)))
+        course = as_applied(self.course)
+        return Judgement(Replayed(course, self.outcome.returned, bool(self.stated.average)))
 
     @property
     def has_failed(self) -> bool:

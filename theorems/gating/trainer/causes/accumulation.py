@@ -10,16 +10,12 @@ import numpy as np
 
 from theorems.arrays import Floats, Integers
 from theorems.gating.diagnosis import Explanation
+from theorems.gating.trainer.bookkeeping import first_difference
 from theorems.gating.trainer.causes.models import as_steps, reweighted
 from theorems.gating.trainer.course import Course, weighted
 
 _SAME = 1e-5  # weights this near differ by float32 rounding
 _LISTED = 6
-
-
-def recorded(course: Course) -> list[Floats]:
-    """The weight that backward gave each pass, once the ranks are averaged."""
-    return [np.array([each.weight / each.ranks for each in step]) for step in course.passes]
 
 
 def _alike(one: Sequence[Floats], other: Sequence[Floats]) -> bool:
@@ -36,9 +32,16 @@ def _equal(course: Course) -> list[Floats]:
 
 def weights(course: Course) -> Iterator[Explanation]:
     """The most specific first."""
-    for text, model in (*_uneven(course), *_divisors(course), *_scales(course), *_seen(course)):
+    kinds = (_leaks, _uneven, _divisors, _scales, _seen)
+    for text, model in (each for kind in kinds for each in kind(course)):
         if not _alike(model, course.shares):
             yield Explanation(text, [reweighted(course, model)])
+
+
+def _leaks(course: Course) -> Iterator[tuple[str, list[Floats]]]:
+    if course.lean and (step := first_difference(course.timetable.batches, course.sizes)):
+        text = f"the gradient of an extra backward pass, as for evaluation, leaks into step {step}"
+        yield text, course.carried
 
 
 def _uneven(course: Course) -> Iterator[tuple[str, list[Floats]]]:
@@ -65,12 +68,14 @@ def _uneven(course: Course) -> Iterator[tuple[str, list[Floats]]]:
         final = {each.rank: k for k, each in enumerate(step)}
         lasts.append(np.isin(np.arange(len(step)), list(final.values())))
     wiped = "only the last micro-batch of a step counts: gradients are zeroed during accumulation"
-    for base in (course.shares, recorded(course), _times(course.shares, counts)):
+    for base in (course.shares, course.carried, _times(course.shares, counts)):
         yield wiped, [each * last for each, last in zip(base, lasts, strict=True)]
 
 
 def _divisors(course: Course) -> Iterator[tuple[str, list[Floats]]]:
     counts, ranks = course.micro_batches, course.ranks
+    if course.sizes.max() > course.sizes[0]:  # a swollen step's passes are no accumulation count
+        return
     count, every = f"the accumulation count, {counts.max()}", np.ones(len(counts))
     totals = np.array([tokens.sum() for tokens in course.tokens])
     for base in (course.shares, _equal(course)):
@@ -84,13 +89,13 @@ def _divisors(course: Course) -> Iterator[tuple[str, list[Floats]]]:
             ("the loss is summed over the batch, not averaged", course.sizes),
             ("the loss is summed over the tokens, not averaged", totals),
         ):
-            if _alike(model := _times(base, factors), recorded(course)):
+            if _alike(model := _times(base, factors), course.carried):
                 yield text, model
 
 
 def loss_scales(course: Course) -> Iterator[Floats]:
     """What each step's loss may have been scaled by; the mean may also be taken after backward."""
-    totals = np.array([each.sum() for each in recorded(course)])
+    totals = np.array([each.sum() for each in course.carried])
     for scales in (totals, totals / course.micro_batches):
         if scales[0] > 1 + _SAME and _is_steady(scales):
             yield scales
@@ -113,7 +118,7 @@ def _scales(course: Course) -> Iterator[tuple[str, list[Floats]]]:
 
 def _seen(course: Course) -> Iterator[tuple[str, list[Floats]]]:
     """Whatever weights backward carried: as they were, or with a loss scale taken out."""
-    seen = recorded(course)
+    seen = course.carried
     totals = np.array([each.sum() for each in seen])
     for model in (seen, _times(seen, 1 / totals), [each / totals[0] for each in seen]):
         pairs = enumerate(zip(model, course.shares, strict=True), start=1)
@@ -153,7 +158,7 @@ def leftovers(course: Course) -> Iterator[Explanation]:
         )
     text = f"{which} are thrown away: they are differentiated, but get no step"
     models = [(text, course.gradients)]
-    for base in (recorded(course), _times(course.shares, course.sizes / course.timetable.batch)):
+    for base in (course.carried, _times(course.shares, course.sizes / course.timetable.batch)):
         carried = [weighted(*each) for each in zip(course.parts, base, strict=True)]
         for k in idle[idle + 1 < len(carried)]:
             carried[k + 1] = weighted(carried[k : k + 2], np.ones(2))

@@ -20,9 +20,9 @@ _LOGITS = (-8, 14)  # the decays that are searched, from 0.0003 to 0.999999
 def explain_average(replayed: Replayed) -> Explanation | None:
     """Of the average handed back; with none, of a last step that may be one."""
     course, returned = replayed.course, replayed.average is not None
-    seen = replayed.handed_back if returned else course.path[-1]
+    handed_back = replayed.handed_back
+    seen = handed_back.theta if returned and handed_back else course.path[-1]
     path, doubts = replayed.averaged_path if returned else replayed.right_path
-    assert seen is not None
 
     def fits(average: Average, iterates: Floats) -> bool:
         doubt = None if doubts is None else np.broadcast_to(doubts[-1], iterates[1:].shape)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +17,28 @@ _MOST_VARIANCE = 0.11  # of the number of distinct rows, for each row in the dat
 def explain_batches(course: Course) -> str | None:
     if dropped := _short_batches_dropped(course):
         return dropped
-    return "; ".join([*_repeats(course), *_sizes(course)]) or None
+    return "; ".join([*_repeats(course), *_sizes(course), *_skipped(course)]) or None
+
+
+def only_redoes_work(course: Course) -> bool:
+    """The rows are right without the last steps before a resume, which a crash may have lost."""
+    extra = len(course.passes) - course.timetable.steps
+    for step in course.resumes:
+        if 0 < extra < step:
+            rest = replace(
+                course, passes=course.passes[: step - 1 - extra] + course.passes[step - 1 :]
+            )
+            if np.array_equal(rest.sizes, course.timetable.batches) and not repeats(rest).any():
+                return True
+    return False
+
+
+def _skipped(course: Course) -> Iterator[str]:
+    timetable, rows = course.timetable, np.concatenate(course.rows)
+    missing = timetable.batches.sum() - len(rows)
+    is_left_out = np.sum(rows == course.task.costly_row) < timetable.epochs
+    if 0 < missing <= timetable.batch * timetable.epochs and is_left_out:
+        yield "the one row with a large loss is left out, so look for a rule that skips such losses"
 
 
 def _short_batches_dropped(course: Course) -> str | None:

@@ -24,12 +24,30 @@ def explain_parameters(judgement: Judgement) -> str | None:
         return _ranks(judgement)
     if "replay" in judgement.failed and (rounded := next(low_precision([declared(course)]), None)):
         return rounded.text  # it is seen in the numbers themselves
+    return lost_at_a_resume(judgement) or _overwritten_by_the_average(judgement)
+
+
+def lost_at_a_resume(judgement: Judgement) -> str | None:
+    course = judgement.course
     if (step := judgement.replayed.steps.first_wrong) and step + 1 in course.resumes:
         earlier = np.flatnonzero((course.path[: step - 1] == course.path[step]).all(axis=1))
         if earlier.size:
             origin = f"those of step {earlier[0]}" if earlier[0] else "the initial ones"
             return f"the resume before step {step + 1} loses the parameters: they are {origin}"
     return None
+
+
+def _overwritten_by_the_average(judgement: Judgement) -> str | None:
+    replayed, average = judgement.replayed, judgement.course.task.scenario.average
+    step = replayed.steps.first_wrong
+    # An average of only two iterates looks just like a shorter step.
+    if step is None or not max(average.start, 1) + 1 < step < len(judgement.course.passes):
+        return None
+    if not replayed.average_of(average, *replayed.put_right(step)).admits(
+        judgement.course.path[step]
+    ):
+        return None
+    return f"the average is written over the parameters after step {step}, and is trained on"
 
 
 def _ranks(judgement: Judgement) -> str:
