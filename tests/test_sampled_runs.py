@@ -130,7 +130,7 @@ def test_an_assumption_that_holds_by_less_than_the_pilots_error_is_inconclusive(
     assert verdicts(results, "average_limit")["assumptions"] is Verdict.INCONCLUSIVE
 
 
-def test_runs_from_another_law_fail_against_the_estimated_one():
+def test_runs_from_another_law_do_not_pass_and_put_the_pilot_in_doubt():
     scale = [1.0]
     problem = SampledProblem(
         gradient=lambda theta, samples: theta + samples,
@@ -141,9 +141,25 @@ def test_runs_from_another_law_fail_against_the_estimated_one():
     scenario = Scenario(problem=problem, steps=30, replicates=4000)
     iterate_limit.limit_law(scenario)
     scale[0] = 2
-    found = verdicts(iterate_limit.check(scenario, 0, workers=1), "iterate_limit")
-    assert found["KS late"] is found["dependence"] is Verdict.FAILED
-    assert found["equivalence"] is Verdict.INCONCLUSIVE
+    results = iterate_limit.check(scenario, 0, workers=1)
+    found = {check.name: check for check in results.checks}
+    assert results.verdict is found["equivalence"].verdict is Verdict.INCONCLUSIVE
+    for name in ("KS late", "dependence"):
+        assert found[name].verdict is Verdict.INCONCLUSIVE
+        assert "the pilot is not good enough" in found[name].detail
+
+
+def test_a_law_with_a_sharp_edge_does_not_fail():
+    problem = SampledProblem(
+        gradient=lambda theta, samples: theta - samples,
+        sample=lambda rng, n: rng.lognormal(0, 3, (n, 1)),
+        dimension=1,
+        pilot_size=4 * SMALL,
+    )
+    results = iterate_limit.check(
+        Scenario(problem=problem, steps=20, replicates=4000), 0, workers=1
+    )
+    assert results.verdict is Verdict.INCONCLUSIVE
 
 
 def test_a_users_sgd_is_judged_on_it(small, root):

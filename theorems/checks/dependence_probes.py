@@ -26,7 +26,12 @@ _ROUNDING = 0.25  # spreads over √replicates: a shift that no check of one coo
 
 
 def dependence_probes(estimator: Estimator) -> list[Probe[Trial]]:
-    probe = Probe("dependence", partial(_against_exact_law, estimator), estimator.subject)
+    probe = Probe(
+        "dependence",
+        partial(_against_exact_law, estimator),
+        estimator.subject,
+        excuse=estimator.excuse,
+    )
     return [probe] if estimator.scenario.dimension > 1 else []
 
 

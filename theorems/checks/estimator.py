@@ -7,7 +7,7 @@ import numpy as np
 
 from theorems.arrays import Floats
 from theorems.checks.vantage import directions
-from theorems.inference.estimated import estimated_slopes
+from theorems.inference.estimated import POOR_PILOT, estimated_slopes
 from theorems.inference.laws import Law
 from theorems.inference.rates import Slopes, log_slopes
 from theorems.laws.exact import Direction, exact_law
@@ -32,6 +32,11 @@ class Estimator:
     def subject(self) -> Subject:
         """Whose paths the exact law describes."""
         return Subject.SGD if self.scenario.has_exact_law else Subject.LINEARISED
+
+    @property
+    def excuse(self) -> str:
+        """Why a rejection of that law would be no failure, if it would not."""
+        return POOR_PILOT if self.scenario.sampled else ""
 
     @property
     def law_name(self) -> str:

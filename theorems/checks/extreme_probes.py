@@ -36,7 +36,12 @@ def _has_angles(scenario: Scenario) -> bool:
 
 def extreme_probes(estimator: Estimator, limit: Limit | None = None) -> list[Probe[Trial]]:
     """The limit is only drawn."""
-    probe = Probe("extreme directions", partial(_directions, estimator, limit), estimator.subject)
+    probe = Probe(
+        "extreme directions",
+        partial(_directions, estimator, limit),
+        estimator.subject,
+        excuse=estimator.excuse,
+    )
     return [probe] if _has_angles(estimator.scenario) else []
 
 

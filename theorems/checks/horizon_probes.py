@@ -32,7 +32,7 @@ def exact_law_probes(estimator: Estimator) -> list[Probe[Trial]]:
         name: str, measure: against_law.Measurement, steps: Sequence[int], quiet: bool
     ) -> Probe[Trial]:
         against = partial(_against_exact_law, estimator, measure, steps)
-        return Probe(name, against, estimator.subject, quiet)
+        return Probe(name, against, estimator.subject, quiet, estimator.excuse)
 
     probes, last = [], [estimator.scenario.steps]
     for when, steps in _early_and_late(estimator).items():
@@ -42,7 +42,7 @@ def exact_law_probes(estimator: Estimator) -> list[Probe[Trial]]:
         *probes,
         probe("Hill", against_law.hill, last, quiet=False),
         probe("tail counts", against_law.tail_counts, last, quiet=True),
-        Probe("rate", partial(_rate, estimator), estimator.subject, quiet=True)
+        Probe("rate", partial(_rate, estimator), estimator.subject, True, estimator.excuse)
         if len(estimator.checkpoints) > 1
         else not_applicable("rate", ONE_STEP),
     ]

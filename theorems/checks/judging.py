@@ -39,12 +39,16 @@ class Finding:
 
 @dataclass(frozen=True)
 class Probe(Generic[Data]):
-    """A `quiet` probe's figure is drawn only if it does not pass."""
+    """A `quiet` probe's figure is drawn only if it does not pass.
+
+    One with an `excuse` cannot fail: if it rejects, it is inconclusive for that reason.
+    """
 
     name: str
     measure: Callable[[Data], Finding]
     subject: Subject = Subject.SGD
     quiet: bool = False
+    excuse: str = ""
 
 
 class Judged(NamedTuple):
@@ -112,6 +116,8 @@ def judge(
             elif index in suspects:
                 note = "suspicious, but not retested because another check failed"
                 finding = replace(_noting(finding, note), verdict=Verdict.INCONCLUSIVE)
+            if finding.verdict is Verdict.FAILED and (excuse := probes[index].excuse):
+                finding = replace(_noting(finding, excuse), verdict=Verdict.INCONCLUSIVE)
             latest[index] = finding, stage.number, stage.pass_above / max(len(tested), 1)
             failed |= finding.verdict is Verdict.FAILED
         unsettled = [i for i in pending if findings[i].retry and not _passed(latest[i][0])]

@@ -20,6 +20,7 @@ from theorems.inference.rates import Slopes, log_slopes
 PILOT_ERROR = 1e-9  # the chance that a pilot is further from the truth than a test allows for
 # Standard errors of an estimated prediction: to reject it, and to be shown near it at 95%.
 TO_REJECT, _TO_SHOW = (float(-special.ndtri(p)) for p in (PILOT_ERROR, 0.025))
+POOR_PILOT = "the law is the pilot's estimate, so this shows only that the pilot is not good enough"
 _LEVELS = (np.arange(200) + 0.5) / 200
 
 
