@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from functools import partial
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_serializer, model_validator
@@ -40,8 +41,8 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=lambda verdict: verdict.urgency, default=Verdict.NOT_APPLICABLE)
 
 
-def number(value: float | None) -> str:
-    return "" if value is None or value != value else f"{value:.4g}"
+def number(value: float | None, digits: int = 4) -> str:
+    return "" if value is None or value != value else f"{value:.{digits}g}"
 
 
 def printable(text: str) -> str:
@@ -104,12 +105,20 @@ class Estimate(Record):
     interval: tuple[float, float] | None = None
     note: str = ""
 
+    @property
+    def digits(self) -> int:
+        """Enough to tell the interval's ends apart, unless only rounding parts them."""
+        low, high = self.interval or (0, 0)
+        needed = next((n for n in range(4, 12) if number(low, n) != number(high, n)), 4)
+        return needed + (needed > 4)  # one more, for the value between them
+
     def __str__(self) -> str:
-        text = f"{self.name} {number(self.observed)}".rstrip()
+        shown = partial(number, digits=self.digits)
+        text = f"{self.name} {shown(self.observed)}".rstrip()
         if self.interval:
-            text += f" [{number(self.interval[0])}, {number(self.interval[1])}]"
+            text += f" [{shown(self.interval[0])}, {shown(self.interval[1])}]"
         if self.predicted is not None:
-            text += f", predicted {number(self.predicted)}"
+            text += f", predicted {shown(self.predicted)}"
         return text + (f" ({self.note})" if self.note else "")
 
 

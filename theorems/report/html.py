@@ -84,7 +84,7 @@ def _environment() -> jinja2.Environment:
         ),
     )
     environment.filters.update(
-        number=lambda value: re.sub("^-", "−", number(value)),
+        number=lambda *given: re.sub("^-", "−", number(*given)),
         typeset=lambda tex: Markup(formula_svg(tex)),
         drawn=lambda plot: Markup(figure_svg(plot)),
         in_brief=_in_brief,
