@@ -1,19 +1,23 @@
 """The pilot of a sampled problem, against models whose every number is known."""
 
+import json
 import math
 import pickle
 
 import numpy as np
 import pytest
 from disguises import covered, disguised, random_known
-from scipy import stats
+from scipy import special, stats
 
 import theorems
 from theorems import InputError, SampledProblem, Scenario, average_limit, iterate_limit
+from theorems.checks import given
+from theorems.checks.pilot_section import pilot_sections
 from theorems.inference.laws import kolmogorov_distance
 from theorems.model.sampled.pilot import INTERVAL
 from theorems.model.sampled.survey import survey
-from theorems.model.sampled.tail import fit_tail
+from theorems.model.sampled.tail import departure, fit_tail
+from theorems.results import Verdict
 
 SMALL = 2**20
 FAR = 8  # standard errors; a variant's spread is itself an estimate
@@ -135,8 +139,10 @@ def test_multiplicative_noise_matches_the_built_in_regression():
         (lambda theta, s: np.sign(theta - s), [0, 0], 2 * stats.t.pdf(0, 1.5)),
         (lambda theta, s: 1e-8 * (theta - [3e6, 0] + s), [3e6, 0], 1e-8),
         (lambda theta, s: (theta.astype("f") - 1) + s.astype("f"), [1, 1], 1),
+        (lambda theta, s: 1e-9 * (np.tanh(1e9 * theta) + s / 10), [0, 0], 1),
+        (lambda theta, s: np.logaddexp(0, theta) - math.log(2) + s / 10, [0, 0], 0.5),
     ],
-    ids=["levels off", "two wells", "kinked", "other units", "float32"],
+    ids=["levels off", "two wells", "kinked", "other units", "float32", "tiny", "softplus"],
 )
 def test_the_root_and_its_jacobian_are_found(gradient, root, slope):
     pilot = problem_of(gradient).pilot
@@ -194,6 +200,68 @@ def test_functions_may_work_in_place():
     assert np.array_equal(problem_of(gradient).optimum, problem_of().optimum)
 
 
+def contaminated(rng, n):
+    return rng.standard_normal((n, 2)) + 0.003 * rng.standard_t(1.5, (n, 2))
+
+
+@pytest.mark.parametrize(
+    ("sample", "claim", "reason"),
+    [
+        (contaminated, 1.5, "grows heavier"),
+        (contaminated, 2, "grows heavier"),
+        (lambda rng, n: heavy(rng, n).clip(-1500, 1500), None, "steepens"),
+    ],
+)
+def test_far_extremes_that_depart_from_the_rest_settle_nothing(sample, claim, reason):
+    problem = problem_of(sample=sample, tail_index=claim, minimizer=[0, 0])
+    found = given.tail_index(problem)
+    assert found.verdict is Verdict.INCONCLUSIVE
+    assert reason in found.detail
+    assert not given.refuted(problem)
+
+
+@pytest.mark.parametrize("law", [stats.norm(), stats.expon(), stats.t(5), stats.t(1.5)])
+def test_the_extremes_of_one_law_seldom_depart_from_it(law):
+    rng, departures = np.random.default_rng(0), 0
+    for _ in range(20):
+        sizes = law.isf(np.cumsum(rng.exponential(size=2**12)) / SMALL)
+        departures += departure(sizes, fit_tail(sizes, SMALL)) is not None
+    assert departures <= 1
+
+
+def test_the_interval_covers_the_heaviest_coordinate():
+    problems = (
+        problem_of(sample=student([1.3, 1.8]), pilot_size=2 * SMALL, pilot_seed=k) for k in range(4)
+    )
+    intervals = [each.pilot.tail.interval(INTERVAL) for each in problems]
+    assert sum(low <= 1.3 <= high < 1.8 for low, high in intervals) >= 3
+
+
+def test_infinite_variance_is_said_only_of_the_sizes_that_were_seen():
+    problem = problem_of()
+    start, end = problem.estimate.noise.survey.span
+    assert f"for sizes from {start:.3g} to {end:.3g}" in given.tail_index(problem).detail
+    share = 2 * 2 * stats.t.sf(start, 1.5)
+    assert share == pytest.approx(problem.pilot.tail.k / SMALL, rel=0.25)
+
+
+def test_intervals_keep_their_sign_and_show_their_width():
+    problem = problem_of(sample=lambda rng, n: 1e6 + rng.lognormal(0, 2, (n, 2)), tail_index=2)
+    [section] = pilot_sections(Scenario(problem=problem), 0.01)
+    assert all(each.interval[0] >= 0 for each in section.estimates if "along" in each.name)
+    low, high = json.loads(str(section.estimates[0]).split(maxsplit=4)[-1])
+    assert low < high
+    assert low == pytest.approx(-1e6 - math.exp(2), abs=1)
+
+
+def separable(theta, x):
+    return x * (special.expit((theta * x).sum(1)) - (x @ [1, 2] > 0))[:, None]
+
+
+def kinked(theta, samples):
+    return theta + 0.2 * np.abs(theta) + samples / 10
+
+
 def least_squares(theta, s):
     return s[:, :2] * ((theta * s[:, :2]).sum(1) - s[:, 2])[:, None]
 
@@ -220,6 +288,14 @@ MISTAKES = {
     "unstable or singular.*has -1": {"gradient": lambda t, s: t * [1, -1] + s},
     r"at θ = \[0, 0\] is unstable": {"gradient": lambda t, s: s - t, "minimizer": [0, 0]},
     "singular": {"gradient": lambda t, s: t**3 + s},
+    "slope along axis 1 is 0": {"gradient": lambda t, s: t**3 + s, "minimizer": [0, 0]},
+    "found no root": {"gradient": separable, "sample": student(30)},
+    "differs on the two sides": {"gradient": kinked, "minimizer": [0, 0]},
+    "on the two sides, so there is no Jacobian": {"gradient": kinked, "sample": student(30)},
+    "has no bound": {"gradient": lambda t, s: np.sign(t) + s, "minimizer": [0, 0]},
+    "in this pilot.*try a larger pilot_size": {
+        "sample": lambda rng, n: rng.normal(0, np.where(rng.random((n, 1)) < 1e-4, 100, 1), (n, 2))
+    },
     "no noise": {"gradient": lambda t, s: t - 1},
     "noise has a tail index of about [01]": {"sample": student(1)},
     "noise has a tail index of about 0.[67]": {"sample": student(0.7)},

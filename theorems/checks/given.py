@@ -48,8 +48,12 @@ def _false_index(problem: SampledProblem) -> str:
     given, tail = problem.tail_index, problem.pilot.tail
     if given is None:
         return ""
+    far = problem.estimate.noise.survey.departure
+    if far and far.is_heavier == (given < (tail.index if tail else 2)):
+        return ""  # the largest values are on the side of the claim
     if tail is None:
-        return f"{given:g} was given and the noise has finite variance" if given < 2 else ""
+        light = f"{given:g} was given and the tail is light, out to the pilot's largest gradient"
+        return light if given < 2 else ""
     # A factor log x in the tail, which the theorems allow, moves its slope here by this share.
     slow = 1 / math.log(tail.size / tail.k)
     low, high = tail.interval(TO_REJECT)
@@ -115,13 +119,30 @@ def minimizer(scenario: Scenario, problem: SampledProblem) -> Finding:
     )
 
 
+def _departing(problem: SampledProblem) -> str:
+    """Why the pilot cannot know the tail. One that steepens leaves a finite variance finite."""
+    found, tail = problem.estimate.noise.survey, problem.pilot.tail
+    if (far := found.departure) is None or (not far.is_heavier and tail and tail.index >= 2):
+        return ""
+    return (
+        (f"most of the tail has index {tail.index:.3g}" if tail else "most of the tail is light")
+        + f", but it {'grows heavier' if far.is_heavier else 'steepens'} at its far end, in "
+        f"{far.values} of the pilot's {found.size:,} gradients, up to size {found.span[1]:.3g}; "
+        "a larger pilot_size may show how it ends"
+    )
+
+
 def tail_index(problem: SampledProblem) -> Finding:
     """Whether or not it was given, the pilot must show on which side of 2 it lies."""
     given, tail, false = problem.tail_index, problem.pilot.tail, _false_index(problem)
     finite = "the noise has finite variance, so the limits are Gaussian"
+    if not false and (unknown := _departing(problem)):
+        return Finding(detail=unknown, verdict=Verdict.INCONCLUSIVE)
+    start, end = problem.estimate.noise.survey.span
     if tail is None:
         verdict = Verdict.FAILED if false else Verdict.PASSED
-        return Finding(detail=false or f"its tail is light: {finite}", verdict=verdict)
+        light = f"its tail is light as far as the pilot sees, to size {end:.3g}: {finite}"
+        return Finding(detail=false or light, verdict=verdict)
     low, high = tail.interval(_SHOWN)
     high = min(high, 2 * tail.index)  # past that, only its side of 2 matters
     if given and given < 2:
@@ -130,15 +151,16 @@ def tail_index(problem: SampledProblem) -> Finding:
     elif given or tail.index >= 2:
         band, claim = (2, max(high, 3)), finite
     else:
-        band, claim = (1, 2), "the noise has infinite variance, so the limits are stable"
+        band, claim = (1, 2), "the tail is that of infinite variance, so the stable limits are used"
     shown = band[0] <= low and high <= band[1]
     doubt = f"it lies between {low:.3g} and {high:.3g}, which does not show that {claim}"
     within_reach = band[0] < tail.index < band[1]
+    seen = f"for sizes from {start:.3g} to {end:.3g}, where the pilot ends, {claim}"
     return Finding(
         "tail index",
         given,
         tail.index,
-        detail=false or (claim if shown else doubt + f"; {LARGER_PILOT}" * within_reach),
+        detail=false or (seen if shown else doubt + f"; {LARGER_PILOT}" * within_reach),
         verdict=Verdict.FAILED if false else shown_if(shown),
         figure=lambda _: _interval_figure("Tail index", tail.index, (low, high), *band),
     )

@@ -48,11 +48,22 @@ def _assumptions(problem: SampledProblem) -> Iterator[Assumption]:
     yield Assumption(condition="noise with a mean, α > 1", numbers=numbers, holds=True)
 
 
-def _estimate(
+def _estimate(pilot: Pilot, name: str, quantity: Callable[[Variant], float]) -> Estimate:
+    value, radius = quantity(pilot.estimate), INTERVAL * float(pilot.standard_error(quantity))
+    return Estimate(name=name, observed=value, interval=(value - radius, value + radius))
+
+
+def _size(
     pilot: Pilot, name: str, quantity: Callable[[Variant], float], note: str = ""
 ) -> Estimate:
-    value, radius = quantity(pilot.estimate), INTERVAL * float(pilot.standard_error(quantity))
-    return Estimate(name=name, observed=value, interval=(value - radius, value + radius), note=note)
+    """Of what cannot be negative. Its error is a factor, unless some variant finds none of it."""
+    value, *others = map(quantity, (pilot.estimate, *pilot.variants))
+    if min(value, *others) > 0:
+        factor = math.exp(INTERVAL * pilot.standard_error(lambda each: math.log(quantity(each))))
+        interval = value / factor, value * factor
+    else:
+        interval = 0, value + INTERVAL * float(pilot.standard_error(quantity))
+    return Estimate(name=name, observed=value, interval=interval, note=note)
 
 
 def _root(k: int, found: Variant) -> float:
@@ -94,8 +105,8 @@ def _estimates(problem: SampledProblem) -> Iterator[Estimate]:
     for u in directions(d):
         where = f" along {direction_name(u)}" if d > 1 else ""
         if noise.alpha == 2:
-            yield _estimate(pilot, f"variance{where}", partial(_variance, u))
+            yield _size(pilot, f"variance{where}", partial(_variance, u))
             continue
         for side, name in ((1, "right"), (-1, "left")):
-            yield _estimate(pilot, f"{name} tail{where}", partial(_tail_constant, u, side), note)
+            yield _size(pilot, f"{name} tail{where}", partial(_tail_constant, u, side), note)
             note = ""

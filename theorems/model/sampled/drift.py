@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy import optimize
@@ -10,7 +9,12 @@ from scipy import optimize
 from theorems.arrays import Floats
 from theorems.model.sampled.functions import Functions
 
-_STEPS = 10.0 ** np.arange(3, -8, -1)  # of a difference, times 1 + |θ|/1000
+_STEPS = 10.0 ** np.arange(3, -31, -1)  # of a difference, times 1 + |θ|/1000
+_FEWEST_STEPS = 11
+DECADES = 3  # of steps, over which a slope must keep a trend for it to count
+_UNSETTLED, _PRECISE, _KINK = 0.5, 0.1, 0.01  # of a slope
+_BY_CHANCE = 6  # standard errors
+_FADED = 1e-3
 _DESCENT_STEPS, _LONGER, _SHORTER = 150, 1.2, 0.5  # Rprop's (Riedmiller and Braun)
 _RADII = 10.0 ** np.arange(-2, 7)
 _ROUNDING = 1e-6  # relative; enough for a gradient that is computed in float32
@@ -26,6 +30,37 @@ def slopes(
 
 
 @dataclass(frozen=True, eq=False)
+class Ladder:
+    """The mean slope along one axis and its standard error, a row for each shorter step."""
+
+    steps: Floats
+    means: Floats
+    errors: Floats
+
+    @property
+    def _misfits(self) -> Floats:
+        gaps = np.abs(np.diff(self.means, axis=0)) + self.errors[:-1]
+        misfits = gaps.max(axis=1) / np.abs(self.means[:-1]).max(axis=1)
+        return np.where(np.isnan(misfits), np.inf, misfits)
+
+    @property
+    def best_step(self) -> Floats:
+        return np.asarray(self.steps[np.flatnonzero(self._misfits <= 2 * self._misfits.min())[-1]])
+
+    @property
+    def limit(self) -> float | None:
+        """0 or infinity, if the slope heads there as the step shrinks, and never settles."""
+        sizes = np.abs(self.means).max(axis=1)
+        if self._misfits.min() <= _UNSETTLED or not (sizes > 0).any():
+            return None
+        precise = self.errors.max(axis=1) < _PRECISE * sizes
+        measured = sizes[precise][-DECADES - 1 :]
+        if len(measured) > DECADES and np.all(measured[1:] < _UNSETTLED * measured[:-1]):
+            return 0
+        return np.inf if precise[sizes > 0][-1] else None
+
+
+@dataclass(frozen=True, eq=False)
 class Drift:
     functions: Functions
     samples: Floats
@@ -35,20 +70,48 @@ class Drift:
 
     def steps(self, theta: Floats) -> Floats:
         """A row for each coordinate: the shortest step that rounding or a kink does not spoil."""
-        chosen = []
-        for axis in np.diag(1 + np.abs(theta) / _STEPS[0]):
-            found = (slopes(self.functions.values, theta, h * axis, self.samples) for h in _STEPS)
-            summaries = [(each.mean(axis=0), each.std(axis=0)) for each in found]
-            errors = np.array(
-                [
-                    (np.abs(mean - finer) + spread / len(self.samples) ** 0.5).max()
-                    / np.abs(mean).max()
-                    for (mean, spread), (finer, _) in pairwise(summaries)
-                ]
+        return np.array([self.ladder(theta, axis).best_step for axis in range(len(theta))])
+
+    def ladder(self, theta: Floats, axis: int) -> Ladder:
+        """It goes on down for as long as the slope still changes, so θ may have any scale."""
+        unit = (1 + np.abs(theta) / _STEPS[0]) * (np.arange(len(theta)) == axis)
+        means, errors = [], []
+        for h in _STEPS:
+            found = slopes(self.functions.values, theta, h * unit, self.samples)
+            means.append(found.mean(axis=0))
+            errors.append(found.std(axis=0) / len(found) ** 0.5)
+            if len(means) >= _FEWEST_STEPS:
+                size, change = np.abs(means[-1]).max(), np.abs(means[-1] - means[-2]).max()
+                if not change > _ROUNDING * size > 0:
+                    break
+        return Ladder(np.outer(_STEPS[: len(means)], unit), np.array(means), np.array(errors))
+
+    def has_kink(self, theta: Floats, steps: Floats) -> bool:
+        """The slopes on the two sides differ, and by as much at each of these shrinking steps."""
+        centre, bends = self.functions.values(theta, self.samples), []
+        slope = slopes(self.functions.values, theta, steps[0], self.samples).mean(axis=0)
+        for step in steps:
+            ahead, behind = (
+                (self.functions.values(theta + side * step, self.samples) - centre)
+                / (side * step.max())
+                for side in (1, -1)
             )
-            errors[np.isnan(errors)] = np.inf
-            chosen.append(_STEPS[np.flatnonzero(errors <= 2 * errors.min())[-1]] * axis)
-        return np.array(chosen)
+            size, bend = np.abs(slope).max(), ahead - behind
+            if not np.abs((ahead + behind).mean(axis=0) / 2 - slope).max() <= _UNSETTLED * size:
+                break  # rounding has taken over
+            chance = _BY_CHANCE * bend.std(axis=0) / len(bend) ** 0.5
+            bends.append((np.abs(bend.mean(axis=0)) - chance).max() / size)
+            if not bends[-1] > max(_KINK, bends[0] / 2):
+                return False
+        return len(bends) >= DECADES
+
+    def dies_away(self, start: Floats, theta: Floats) -> bool:
+        """Every sample's gradient fades on the way to θ and stays so, as on separable data."""
+        before, there, beyond = (
+            np.abs(self.functions.values(point, self.samples)).mean()
+            for point in (start, theta, 2 * theta - start)
+        )
+        return bool(beyond <= there <= _FADED * before)
 
     def jacobian(self, theta: Floats, steps: Floats) -> Floats:
         columns = [

@@ -17,7 +17,7 @@ from theorems.arrays import Floats
 from theorems.blas import one_blas_thread
 from theorems.errors import InputError
 from theorems.model.linearisation import Linearisation
-from theorems.model.sampled.drift import Drift, slopes
+from theorems.model.sampled.drift import DECADES, Drift, slopes
 from theorems.model.sampled.functions import Functions
 from theorems.model.sampled.noise import EstimatedNoise
 from theorems.model.sampled.survey import Survey, survey
@@ -38,8 +38,10 @@ _CONVERGING = 0.5  # Kantorovich's bound on the relative change in A over one of
 # draw them apart. This is the most that two errors gain by that.
 _ONE_SIDED = 2**0.5
 _ALPHAS = (1.001, 1.999)
+_RANGE = 4  # of the variants, in standard errors
 _ROUNDING, _UNDERFLOW = 1e-9, 1e-100
 _NEAR_ONE = 1.1  # a tail index at which a sample's mean is too wild to have a root
+_SHORTER = 0.1 ** np.arange(8)  # times a step, to see whether a bend is a kink
 _NO_ROOT = "found no root of the mean gradient; if it has one, give it as `minimizer`"
 
 
@@ -81,10 +83,9 @@ def _require_mean(found: Survey, what: str) -> None:
     if found.tail and not _has_mean(found):
         low, high = found.tail.interval(_CLEAR)
         raise InputError(
-            f"{what} has a tail index of about {found.tail.index:.2f} ({low:.2f} to {high:.2f}); "
-            "it must be clearly above 1, or there is no mean"
-            + "; a larger pilot_size may show that it is"
-            * (found.tail.index >= _NEAR_ONE)
+            f"in this pilot, {what} has a tail index of about {found.tail.index:.2f} ({low:.2f} to "
+            f"{high:.2f}), which does not show that it has a mean: that needs an index clearly "
+            "above 1; rare outliers can look like this, so if it has one, try a larger pilot_size"
         )
 
 
@@ -114,6 +115,19 @@ def _require_stable(jacobians: list[Floats], theta: Floats) -> None:
         raise _unstable(jacobians[0], theta)
 
 
+def _require_derivative(drift: Drift, theta: Floats, steps: Floats, errors: Floats) -> None:
+    """A central difference gives a number even where there is no Jacobian. θ has these `errors`."""
+    for axis, (step, error) in enumerate(zip(steps, errors, strict=True)):
+        where = f"at θ = {as_text(theta)}, the mean gradient's slope along axis {axis + 1}"
+        if (limit := drift.ladder(theta, axis).limit) is not None:
+            outcome = "has no bound, so there is no Jacobian" if limit else "is 0: it is singular"
+            raise InputError(f"{where} {outcome}")
+        # A kink at an estimated root is seen only by steps that are well beyond its error.
+        lengths = error / step.max() * 10.0 ** np.arange(DECADES, 0, -1) if error else _SHORTER
+        if drift.has_kink(theta, np.outer(lengths, step)):
+            raise InputError(f"{where} differs on the two sides, so there is no Jacobian")
+
+
 def _alpha(found: Survey, given: float | None) -> float:
     """A claim of finite variance is taken only if the tail leaves a variance to estimate."""
     if (tail := found.tail) is None:
@@ -138,7 +152,7 @@ class _Run:
     def fresh_rng(self) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(self._seeds.spawn(1)[0]))
 
-    def survey(self, of: Callable[[Floats], Floats], share: int) -> Survey:
+    def survey(self, of: Callable[[Floats], Floats], share: int, by_parts: bool = False) -> Survey:
         size = max(self.size // share, LEAST_SIZE)
         with paced(size, apart=True) as pace:
 
@@ -146,10 +160,10 @@ class _Run:
                 pace.count(n)
                 return of(self.functions.draw(self.rng, n))
 
-            return survey(draw, size, self._chunk)
+            return survey(draw, size, self._chunk, by_parts)
 
-    def gradients(self, theta: Floats, share: int) -> Survey:
-        return self.survey(partial(self.functions.at, theta), share)
+    def gradients(self, theta: Floats, share: int, by_parts: bool = False) -> Survey:
+        return self.survey(partial(self.functions.at, theta), share, by_parts)
 
     def misfit(self, found: Survey) -> float:
         """How far the mean gradient is from zero, in standard errors."""
@@ -170,6 +184,8 @@ class _Run:
     def _rough_root(self, start: Floats) -> tuple[Floats, Floats]:
         failure = InputError(_NO_ROOT)
         for theta in self.drift.roots(start):
+            if self.drift.dies_away(start, theta):
+                continue
             A = self.drift.jacobian(theta, self.drift.steps(theta))
             if _is_stable(A):
                 return theta, A
@@ -209,7 +225,7 @@ def run_pilot(
     functions.require_row_by_row(theta, run.rng)
     theta = run.root(theta) if minimizer is None else minimizer
     steps = run.drift.steps(theta)
-    found = run.gradients(theta, 1)
+    found = run.gradients(theta, 1, by_parts=True)
     if not found.body_square.any():
         raise InputError(f"`gradient` has no noise at θ = {as_text(theta)}, so it has no limit law")
     _require_mean(found, "the gradient noise")
@@ -238,6 +254,8 @@ def run_pilot(
             )
     jacobians = run.jacobians(points, steps, is_additive)
     _require_stable(jacobians, points[0])
+    if not is_linear:
+        _require_derivative(run.drift, points[0], steps, np.ptp(points, axis=0) / _RANGE)
 
     def variant(each: Survey, A: Floats) -> Variant:
         alpha = min(_alpha(each, tail_index), _ALPHAS[1]) if is_heavy else 2.0

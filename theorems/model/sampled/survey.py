@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from theorems.arrays import Floats
-from theorems.model.sampled.tail import FEWEST, PowerTail, fit_tail
+from theorems.model.sampled.tail import FEWEST, Departure, PowerTail, departure, fit_tail
 
 RESOLUTION = 8192  # atoms for each factor of e in rank
 _FIRST_SHARE, _FEWEST_FIRST = 128, 2**14  # the part that sets units, and stands for the body
@@ -44,6 +44,8 @@ class Survey:
     directions: Floats
     chances: Floats
     ties: float  # the largest chance of one value, in any coordinate
+    departure: Departure | None
+    span: tuple[float, float]  # the sizes of ζ from where the fit starts to the largest
 
     @cached_property
     def standard_mean(self) -> Floats:
@@ -116,8 +118,18 @@ def _ties(first: Floats) -> float:
     return max((count - 1 for count in counts if count < len(first)), default=0) / len(first)
 
 
-def survey(draw: Callable[[int], Floats], size: int, chunk: int) -> Survey:
-    """Of about `size` rows of `draw(chunk)`."""
+def _covering_parts(tail: PowerTail, large: Floats, root: Floats, cut: float) -> PowerTail:
+    """A lighter part of the noise bends the tail of the sizes, so each part is fitted alone too.
+
+    The parts are the coordinates, and the direction of the largest vector.
+    """
+    alongs = (np.abs(large @ axis) / np.linalg.norm(axis) for axis in (*root.T, large[0]))
+    fits = (fit_tail(-np.sort(-along[along > cut]), tail.size) for along in alongs)
+    return tail.covering([each for each in fits if each] or [tail])
+
+
+def survey(draw: Callable[[int], Floats], size: int, chunk: int, by_parts: bool = False) -> Survey:
+    """Of about `size` rows of `draw(chunk)`. `by_parts` is for a tail index that will be stated."""
     chunks = math.ceil(max(size // _FIRST_SHARE, _FEWEST_FIRST) / chunk)
     first = np.concatenate([draw(chunk) for _ in range(chunks)])
     centre, root, inverse = _units(first)
@@ -141,6 +153,9 @@ def survey(draw: Callable[[int], Floats], size: int, chunk: int) -> Survey:
     order = np.argsort(-sizes)
     large, sizes = large[order], sizes[order]
     tail = fit_tail(sizes, seen)
+    if by_parts and tail and len(centre) > 1:
+        tail = _covering_parts(tail, large, root, cut)
+    fitted = _sizes((large[: int(tail.k)] if tail else np.vstack([large[:FEWEST], small])) @ root)
     extremes = int(np.clip(tail.k / _EXTREME_SHARE, FEWEST, RESOLUTION)) if tail else 0
     middle = large[extremes:]
     upper = _thinned(middle, 1, extremes)
@@ -159,4 +174,6 @@ def survey(draw: Callable[[int], Floats], size: int, chunk: int) -> Survey:
         directions=large[:extremes] / sizes[:extremes, None],
         chances=np.full(extremes, 1 / seen),
         ties=_ties(first[:_FEWEST_FIRST]),
+        departure=departure(sizes, tail),
+        span=(float(np.median(fitted[-FEWEST:])), float(fitted.max())),
     )

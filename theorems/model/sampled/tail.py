@@ -7,9 +7,10 @@ estimate. Any centred skewed law has such a shift.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
 from theorems.arrays import Floats
 
@@ -20,6 +21,9 @@ _DISAGREE = 3.5  # standard errors between two fits, which chance gives in 1% of
 # one standard error, which widens every interval by as much again in variance.
 _BACK_OFF_RUNGS, _WIDER = 3, math.sqrt(2)
 _PLAINLY_LIGHT = 4.0  # an index past which the tail adds nothing to a variance
+_FAR_COUNTS = 2 ** np.arange(9)  # of the very largest values, up to FEWEST
+_FAR_CHANCE = 1e-4  # that those of a true power tail seem to depart from it
+_BODY = 4 * FEWEST  # the values that they are compared with, if there is no fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +65,19 @@ class PowerTail:
         slope = self.slope + pull[1] * (1 / index - self.gamma)
         return replace(self, gamma=1 / index, slope=slope, covariance=covariance)
 
+    def covering(self, parts: list["PowerTail"]) -> Self:
+        """Widened to cover the heaviest part of the noise, if the parts have different indices."""
+        heaviest = max(parts, key=lambda each: each.gamma - _DISAGREE * each.gamma_error)
+        compared: list[PowerTail] = [self, *parts]
+        if all(
+            heaviest.gamma - each.gamma
+            <= _DISAGREE / _WIDER * math.hypot(heaviest.gamma_error, each.gamma_error)
+            for each in compared
+        ):
+            return self
+        error = (heaviest.gamma - self.gamma) / 2 + heaviest.gamma_error  # a 95% radius is two
+        return replace(self, covariance=self.covariance * max(error / self.gamma_error, 1) ** 2)
+
     def redrawn(self, normals: Floats) -> Self:
         """As another pilot might have found it, from three standard normal numbers."""
         first = self.covariance[0] / (self.gamma_error or math.inf)
@@ -73,12 +90,44 @@ class PowerTail:
         )
 
 
+class Departure(NamedTuple):
+    """The very largest `values` do not follow the rest."""
+
+    values: int
+    is_heavier: bool
+
+
+def _spacings(descending: Floats) -> Floats:
+    return np.asarray(np.arange(1, descending.size) * np.log(descending[:-1] / descending[1:]))
+
+
+def departure(descending: Floats, tail: PowerTail | None) -> Departure | None:
+    """A fit follows the many, so it misses a tail that changes among the last few values."""
+    x, k = descending[descending > 0][:_BODY], _FAR_COUNTS
+    if x.size < _BODY:
+        return None
+    spacings = _spacings(x)
+    sums = np.cumsum(spacings)[k - 1]
+    if tail:
+        means = tail.gamma * np.array([tail.shifted(each) / each for each in x[1:]])
+        totals = np.cumsum(spacings / means)[k - 1]
+        heavier, lighter = special.gammaincc(k, totals), special.gammainc(k, totals)
+    else:
+        heavier = special.betaincc(k, spacings.size - k, sums / (spacings.sum() or 1))
+        lighter = np.ones(k.size)
+    heavier[sums / k < 1 / _PLAINLY_LIGHT] = 1
+    for chances in (heavier, lighter):
+        if chances.min() < _FAR_CHANCE / (2 * k.size):
+            return Departure(int(k[chances.argmin()]), chances is heavier)
+    return None
+
+
 def fit_tail(descending: Floats, size: int) -> PowerTail | None:
     """From the largest of `size` values. None if the tail is plainly light."""
     x = descending[descending > 0]
     if x.size <= FEWEST:
         return None
-    spacings, inverse = np.arange(1, x.size) * np.log(x[:-1] / x[1:]), 1 / x[1:]
+    spacings, inverse = _spacings(x), 1 / x[1:]
     if spacings[:FEWEST].mean() < 1 / _PLAINLY_LIGHT:
         return None
     k = (FEWEST * _RUNG ** np.arange(math.log(x.size / FEWEST, _RUNG))).astype(int)
