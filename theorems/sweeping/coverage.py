@@ -25,9 +25,10 @@ _ON_THE_RUNS = {"error_90": "exact law", "envelope": "envelope", "finite_exponen
 
 
 def with_verdicts(point: Point, outcome: ScenarioResult) -> Point:
+    sections = outcome.sections[-len(_CHECKS) :]  # a sampled problem has its pilot's first
     rates = {
         name: getattr(point, name).model_copy(update={"verdicts": _verdicts(section, checks)})
-        for (name, checks), section in zip(_CHECKS.items(), outcome.sections, strict=True)
+        for (name, checks), section in zip(_CHECKS.items(), sections, strict=True)
     }
     return point.model_copy(update={**rates, "verdict": outcome.verdict})
 
