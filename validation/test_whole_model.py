@@ -221,9 +221,10 @@ def test_small_steps_contract_in_the_envelopes_norm(name):
 
 
 @EVERY_JACOBIAN
-@pytest.mark.parametrize("rho", [0.6, 1])
-def test_envelope_is_never_denied_its_order(name, rho):
+@pytest.mark.parametrize(("rho", "shrunk"), [(0.6, 1), (1, 1), (1, 1e-3), (1, 1e-6)])
+def test_envelope_is_never_denied_its_order(name, rho, shrunk):
     scenario = linear(JACOBIANS[name], rho, noise={"alpha": 1.05})
+    scenario = scenario.replace(learning_rate={"initial": shrunk * scenario.learning_rate.initial})
     probes = moment_bound.THEOREM.plan(scenario, Simulator)
     orders = judge([each for each in probes if each.name == "order"], lambda _: None, 0.5)
     assert all(each.check.verdict is not Verdict.FAILED for each in orders)

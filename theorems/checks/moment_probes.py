@@ -25,6 +25,7 @@ _MOMENT_ACCURACY = 1e-3
 _FAR_PULLS = np.array([1e-5, 1e-8])  # γ times the curvature: small, yet 1 − γλ keeps its digits
 _LEAST_CONTRACTION = 1e-12  # 1 − q keeps four digits there
 _FAR_BATCHES = np.array([1e9, 1e12])
+_SLOPE_ACCURACY = 1e-4  # what those four digits, and the terms in γ² at the larger pull, leave
 
 
 def under_envelope(scenario: Scenario, p: float, trial: Trial) -> Finding:
@@ -128,7 +129,8 @@ def order(scenario: Scenario, exponents: dict[float, float]) -> Finding:
         elif rho + r:
             slope = np.diff(np.log(source / net))[0] / np.diff(np.log(gamma / b))[0]
             detail = f"the level at which the envelope balances, at p = {p:.4g}"
-            findings.append(near("exponent of γ/b", k, slope, EXPONENT_MARGIN * k, detail))
+            margin = EXPONENT_MARGIN * k + _SLOPE_ACCURACY
+            findings.append(near("exponent of γ/b", k, slope, margin, detail))
         else:
             findings.append(Finding(detail="γ/b stays level, and the envelope is bounded"))
     return min(findings, key=lambda each: each.verdict.urgency)
