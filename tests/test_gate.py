@@ -49,13 +49,13 @@ def test_every_kind_of_check_can_fail_and_its_figure_shows_why():
     ]
     options = {"scenarios": [GATE_SCENARIOS[k] for k in (0, -2, -1)], "replicates": 1200}
     runs = [theorems.gate(fault, 0, replay=False, **options) for fault in faults]
-    runs.append(theorems.gate(faults[0], 0, **ONE))
+    runs += [theorems.gate(faults[k], 0, **ONE) for k in (0, 3)]
     for _, section, check in (row for results in runs for row in results.problems()):
         assert leaves_its_band(section.figures[check.figure]), (section.name, check.name)
     right = [theorems.gate(plain, 0, replay=replay, **options) for replay in (True, False)]
     rows = [row for results in right for row in results.rows()]
     assert set().union(*map(failed, runs)) == {(s.name, c.name) for _, s, c in rows}
-    assert {s.name for _, s, _ in rows} == {kind.name for kind in KINDS}
+    assert {s.name for _, s, _ in rows} == {"averaging", *(kind.name for kind in KINDS)}
     assert not any(leaves_its_band(figure) for _, s, _ in rows for figure in s.figures)
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from theorems.arrays import Floats
 from theorems.gating.protocol import Output
 from theorems.gating.replay import Replay
-from theorems.gating.scaling import rates_of
 from theorems.gating.shadow import Prediction, Shadow, rounding
 from theorems.gating.trace import batch_gradient
 from theorems.model.scenario import Scenario
+
+_STRETCH = 10**6  # steps whose rates are held at once
 
 
 class WrongStep(Exception):
@@ -24,7 +25,10 @@ def followed(
 ) -> Iterator[Output]:
     """The same outputs, up to the first that the samples from `draw` do not give."""
     theta = np.tile(scenario.initial_point, (scenario.replicates, 1))
-    shadow, (outputs, again) = Shadow(scenario.update, theta, rates_of(scenario)), tee(outputs)
+    end = scenario.steps + 1
+    stretches = (np.arange(i, min(i + _STRETCH, end)) for i in range(1, end, _STRETCH))
+    shadow = Shadow(scenario.update, theta, map(scenario.learning_rate.at, stretches))
+    outputs, again = tee(outputs)
     both = (np.array([each, np.abs(each)]) for each, _ in again if each is not None)
     means = scenario.average.running(np.array([theta, np.abs(theta)]), both)
     reach = np.abs(theta)

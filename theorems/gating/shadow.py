@@ -68,20 +68,36 @@ def _by_row(part: object) -> bool:
     return np.ndim(part) == 2  # type: ignore[arg-type]
 
 
-class Shadow:
-    """An update's state and its doubt. Call `step` once for each of the rates, in order."""
+class _Planned(NamedTuple):
+    rate: float
+    rate_doubt: float
+    cancelled: float
 
-    def __init__(self, update: Update, start: Floats, rates: Floats) -> None:
-        self._update, self._rates, self._step = update, rates.tolist(), 0
+
+def _plans(update: Update, stretches: Iterable[Floats]) -> Iterator[_Planned]:
+    done, peak = 0, 0.0
+    for rates in stretches:
+        steps, peak = done + np.arange(1.0, len(rates) + 1), rates.max(initial=peak)
         # A schedule computed in float32 cancels against its peak, and a power loses a little more
         # at each step.
-        steps = np.arange(1.0, len(rates) + 1)
-        self._rate_doubts = (EPSILON * (_FEW * (rates.max() - rates) + steps * rates / 2)).tolist()
+        doubts = EPSILON * (_FEW * (peak - rates) + steps * rates / 2)
+        yield from map(_Planned, *np.array([rates, doubts, cancellation(update, steps)]).tolist())
+        done += len(rates)
+
+
+class Shadow:
+    """An update's state and its doubt. Call `step` once for each of the rates, in order.
+
+    The rates come in stretches, so that a very long run need not hold them all.
+    """
+
+    def __init__(self, update: Update, start: Floats, rates: Iterable[Floats]) -> None:
+        self._update, self._plans, self._step = update, _plans(update, rates), 0
         self._state: State = update.init(start)
         self._doubts = [0 * part for part in self._state]
-        self._cancelled, self._plain = cancellation(update, steps).tolist(), update.is_plain
+        self._plain = update.is_plain
         # In the built-in updates it only scales the move. In another it could tip a sign.
-        self._misweighted = 0 if update.is_built_in else self._cancelled[0]
+        self._misweighted = 0 if update.is_built_in else cancellation(update, np.ones(1))[0]
         self._apply = update.step if update.clip_norm else update.apply
         # One nudge shows all that a linear update does with an input.
         self._patterns = 1 if update.linear and not update.clip_value else 4
@@ -89,14 +105,15 @@ class Shadow:
 
     def step(self, theta: Floats, gradient: Gradient) -> Prediction:
         """θ_i, from θ_{i−1} and the gradient there."""
+        plan = next(self._plans)
         mean, doubt = gradient.mean, rounding(gradient.terms, gradient.sizes)
         if self._update.clip_norm:
             mean, doubt = self._norm_clipped(gradient, doubt, self._update.clip_norm)
         size, few = np.abs(theta), EPSILON * _FEW
-        relative = (few if self._plain else EPSILON * _MOVE) + self._cancelled[self._step]
+        relative = (few if self._plain else EPSILON * _MOVE) + plan.cancelled
         inputs = [theta, mean, *self._state]
         doubts = [few * size, doubt + self._misweighted * np.abs(mean), *self._doubts]
-        (move, *state), (move_doubt, *self._doubts) = self._spread(inputs, doubts)
+        (move, *state), (move_doubt, *self._doubts) = self._spread(inputs, doubts, plan)
         self._state = tuple(state)
         self._doubts = [
             each + few * np.abs(part) + FLUSHED
@@ -107,8 +124,8 @@ class Shadow:
         writes += (self._step == 1) / 2  # θ_0 is rounded as it is read
         allowance = move_doubt + relative * np.abs(move) + (EPSILON * writes * size + FLUSHED)
         # Each step may have flushed a square to zero. Twice, since the longer move rounds too.
-        rate, lost = self._rates[self._step - 1], self._step * FLUSHED
-        allowance += 2 * self._update.underflow(self._state, rate, self._step, lost)
+        lost = self._step * FLUSHED
+        allowance += 2 * self._update.underflow(self._state, plan.rate, self._step, lost)
         return Prediction(theta + move, allowance)
 
     def _norm_clipped(
@@ -126,10 +143,10 @@ class Shadow:
         return clipped, most * doubt + change * np.abs(gradient.mean)
 
     def _spread(
-        self, inputs: Sequence[Floats], doubts: Sequence[Floats]
+        self, inputs: Sequence[Floats], doubts: Sequence[Floats], plan: _Planned
     ) -> tuple[list[Floats], list[Floats]]:
         """The move and the new state, and the sum of what each input's doubt does to them."""
-        rate, rate_doubt = self._rates[self._step], self._rate_doubts[self._step]
+        rate, rate_doubt, _ = plan
         step = self._step = self._step + 1
         copies = 1 + len(inputs) * self._patterns
         stacked = [
@@ -173,7 +190,7 @@ def predict_steps(
 
     Whole paths are not compared: under heavy tails rounding parts them by more than any one step.
     """
-    shadow, theta = Shadow(update, start, rates), start
+    shadow, theta = Shadow(update, start, [rates]), start
     for following, gradient in zip(iterates, gradients, strict=False):
         yield shadow.step(theta, gradient)
         theta = following
@@ -188,7 +205,7 @@ def predict_path(
     random, and the furthest of them gives the allowance. It is infinite once they have strayed.
     `gradient_at(i, theta)` gets several copies of the replicates, one above another.
     """
-    shadow, steady = Shadow(update, start, rates), _sign_patterns(start.shape)
+    shadow, steady = Shadow(update, start, [rates]), _sign_patterns(start.shape)
     rng = np.random.default_rng(0)  # any signs will do
     paths, rows = np.tile(start, (9, 1, 1)), len(start)
     state = update.init(np.concatenate(paths[1:]))
