@@ -4,12 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from theorems.algorithm.recipe import Recipe
-from theorems.algorithm.update import Update
 from theorems.checks.judging import judge, section
 from theorems.errors import InputError
 from theorems.gating.evidence import KINDS, Evidence
-from theorems.gating.idle import unseen_by_replay
 from theorems.gating.trace import Trace
 from theorems.gating.trial import Trial
 from theorems.inference.retesting import Stage, stages
@@ -96,7 +93,3 @@ def require_late_steps(judgements: Sequence[Judgement]) -> None:
         first = judgements[0]
         reasons = "; ".join(f"{what}: {why}" for what, why in first.omitted.items())
         raise InputError(f"{first.name}: nothing can judge its later steps ({reasons})")
-
-
-def idle_settings(update: Update, traces: Sequence[Trace]) -> list[str]:
-    return unseen_by_replay(Recipe(update=update), traces)

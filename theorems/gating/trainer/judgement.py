@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from theorems.algorithm.recipe import Recipe
 from theorems.arrays import Booleans, Floats
 from theorems.checks.judging import Finding, Probe, judge, section
 from theorems.gating.evidence.kind import hidden_by_rounding
-from theorems.gating.judgement import idle_settings
+from theorems.gating.idle import unseen_by_replay
 from theorems.gating.trainer import bookkeeping
 from theorems.gating.trainer.course import Course
 from theorems.gating.trainer.replayed import Replayed
@@ -131,7 +132,8 @@ class Judgement:
             yield f"extra backward passes on {course.unapplied:,} rows, which no step needed"
         yield from self._clipping()
         if not self.failed:
-            yield from idle_settings(course.task.scenario.update, [replayed.trace])
+            update = course.task.scenario.update
+            yield from unseen_by_replay(Recipe(update=update), [replayed.trace])
         unmet = {
             "accumulation: each step was one backward pass": course.micro_batches.max() == 1,
             "several epochs (epochs=)": timetable.epochs == 1,

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from theorems.arrays import Floats
 from theorems.gating.diagnosis import Steps
-from theorems.gating.shadow import Gradient, rounding
+from theorems.gating.shadow import Gradient
 from theorems.gating.trainer.course import Course, weighted
 
 
@@ -26,21 +24,6 @@ def as_steps(course: Course, path: Floats, gradients: Sequence[Gradient]) -> Ste
 
 def declared(course: Course) -> Steps:
     return as_steps(course, course.path, course.gradients)
-
-
-def with_sure_signs(course: Course) -> Steps:
-    """As declared, but up to the first move no entry's rounding may reach across zero.
-
-    Clipping by norm spreads one entry's doubt over them all, so a model that jumps at zero would
-    fit any run. Less doubt can only make a model fail.
-    """
-    gradients = list(course.gradients)
-    if course.task.scenario.update.clip_norm:
-        for k in range(int(np.argmax(course.rates != 0)) + 1):
-            mean, sizes, terms = gradients[k]
-            room = np.abs(mean) / (2 * rounding(terms, sizes))
-            gradients[k] = Gradient(mean, sizes * np.minimum(room, 1), terms)
-    return as_steps(course, course.path, gradients)
 
 
 def reweighted(course: Course, weights: Iterable[Floats]) -> Steps:

@@ -31,7 +31,7 @@ def explain_steps(course: Course, declared: bool) -> Explanation | None:
     )
     if found := _first(own):
         return found
-    found = diagnosis.explain_steps([models.with_sure_signs(course)], declared) or _in_some_tensors(
+    found = diagnosis.explain_steps([models.declared(course)], declared) or _in_some_tensors(
         course, declared
     )
     if found and found.model and (alike := survivors(accumulation.lookalikes(course))):
