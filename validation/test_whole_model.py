@@ -297,9 +297,11 @@ def test_a_start_that_magnifies_the_error_of_the_modes_is_refused():
         validate(linear(jordan(4), start=np.full(4, 1e7)))
 
 
-def test_steps_that_magnify_the_error_of_the_modes_are_refused():
+@pytest.mark.parametrize("use", [validate, iterate_limit.exact_law])
+@pytest.mark.parametrize(("link", "rate", "steps"), [(1, 1.9, 1000), (5, 2, 60)])
+def test_steps_that_magnify_the_error_of_the_modes_are_refused(use, link, rate, steps):
     with pytest.raises(InputError, match="these steps magnify errors"):
-        validate(linear(jordan(6), rho=0, learning_rate={"initial": 1.9}))
+        use(linear(jordan(6, link), rho=0, learning_rate={"initial": rate}, steps=steps))
 
 
 def test_a_short_run_whose_continuation_overshoots_is_inconclusive(seed, spare_level):

@@ -65,6 +65,7 @@ def response(scenario: Scenario, averaged: bool, step: int) -> Response:
         raise NotApplicable("an exact law needs a linear update: no clipping, and no adaptive step")
     run = scenario.replace(steps=step)
     require_stability(run)
+    _require_accurate_modes(scenario)
     found = _respond(run, averaged, *run.step_grid())
     moves = run.initial_error.any() or run.update.shrinks
     if moves and len(found.nodes) < step <= min(scenario.steps, EXACT_CENTRE_UP_TO):
@@ -101,30 +102,41 @@ def exact_law(
     return noise_sum(scenario, averaged, direction, step).law
 
 
+@lru_cache(maxsize=8)
 def _error_of_the_modes(scenario: Scenario) -> float:
-    """How far the backward pass is from the recursion itself, on a run with no noise."""
+    """How far the backward pass is from the recursion itself, on a run with no noise.
+
+    Each coordinate is held to its own size, since one may grow to 1e9 times another.
+    """
+    if not scenario.has_exact_law or not scenario.linearisation.modes.error:
+        return 0
     A, update = scenario.linearisation.A, scenario.update
     theta = np.random.default_rng(0).standard_normal((1, len(A)))  # any generic start will do
     run = scenario.replace(start=theta[0], problem={"minimizer": None})
-    state, size, worst = update.init(theta), 0.0, 0.0
-    steps = np.arange(1, min(scenario.steps, _PROBED_STEPS[-1]) + 1)
-    for i, rate in zip(steps.tolist(), scenario.learning_rate.at(steps).tolist(), strict=True):
+    state, sizes, worst = update.init(theta), np.ones(len(A)), 0.0
+    steps = np.arange(1.0, min(scenario.steps, _PROBED_STEPS[-1]) + 1)
+    for i, rate in enumerate(scenario.learning_rate.at(steps).tolist(), start=1):
         move, state = update.step(theta, theta @ A.T, state, rate, i)
-        size, theta = max(size, np.abs(theta).max()), theta + move
-        if i in _PROBED_STEPS:
-            worst = max(worst, np.abs(response(run, False, i).centre - theta).max() / size)
+        sizes, theta = np.maximum(sizes, np.abs(theta)), theta + move
+        if i in _PROBED_STEPS or i == len(steps):
+            centre = _respond(run, False, steps[:i], np.ones(i)).centre
+            worst = max(worst, (np.abs(centre - theta) / sizes).max())
     return worst
 
 
 def _require_accurate_modes(scenario: Scenario) -> None:
-    """A defective A has inexact modes. Steps that overshoot magnify that, as does a far start."""
-    if not scenario.has_exact_law or not scenario.linearisation.modes.error:
-        return
-    if (error := _error_of_the_modes(scenario)) > _HARMLESS:
+    """A defective A has inexact modes, and steps that overshoot magnify that."""
+    if _error_of_the_modes(scenario) > _HARMLESS:
         raise InputError(
             f"{scenario.name}: these steps magnify errors too much for the laws of this jacobian "
             "to be computed; lower the learning rate"
         )
+
+
+def _require_near_start(scenario: Scenario) -> None:
+    """A far start magnifies the error of the modes too."""
+    if not (error := _error_of_the_modes(scenario)):
+        return
     reach = np.abs(scenario.initial_error) + scenario.update.shrinks * np.abs(
         scenario.problem.optimum
     )
@@ -141,7 +153,7 @@ def require_resolved_centre(scenario: Scenario) -> None:
     """Refuse the runs in which an error of ours could be mistaken for a fault."""
     if not scenario.update.is_linear:
         return
-    _require_accurate_modes(scenario)
+    _require_near_start(scenario)
     if scenario.steps <= EXACT_CENTRE_UP_TO:
         return
     for axis, averaged in product(np.eye(scenario.dimension), (False, True)):
