@@ -1,6 +1,7 @@
 import tracemalloc
 from typing import ClassVar
 
+import mpmath
 import numpy as np
 import pytest
 from hypothesis import given
@@ -35,6 +36,27 @@ def written_out(problem, errors, samples):
         return x * (np.einsum("brd,rd->br", x, errors) - noise)[..., None]
     bend = (1 + np.tanh((errors + 1) / 2)) / 2 - 1 / (1 + np.exp(-1)) if problem == "curved" else 0
     return errors @ A2 + bend + samples
+
+
+@pytest.mark.parametrize("error", [1e-25, 1e-12, 1e-3, 0.7, 5, 39, 41, 1e3, 1e9])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_curved_gradient_keeps_its_digits_at_any_distance(error, sign):
+    with mpmath.workdps(60):
+        bend = mpmath.sigmoid(1 + mpmath.mpf(sign * error)) - mpmath.sigmoid(1)
+    problem = Curved(hessian=[[1e-30]], curvature=1)
+    assert problem.drift(np.array([[sign * error]])).item() / float(bend) == pytest.approx(1, 1e-13)
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1e-22])
+def test_a_curved_problem_with_faint_noise_is_linear(scale):
+    scenario = Scenario(
+        steps=200,
+        replicates=4000,
+        noise={"kind": "stable", "alpha": 1.5, "scale": scale},
+        problem={"kind": "curved", "curvature": 5},
+        expect={"near_limit": True, "gap_falls": True},
+    )
+    assert theorems.validate(scenario, 1).passed
 
 
 @PROBLEMS

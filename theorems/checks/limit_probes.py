@@ -26,6 +26,7 @@ from theorems.results import Axis, Figure, Verdict
 from theorems.sgd.paths import Paths
 
 _TO_REJECT = 4  # times a pilot's 95% error, which it then passes about once in 10^9
+_ROUNDING_GAP = 1e-5  # of the limit's scale; float32 leaves as much, so it need not fall
 _MOST_ADVISED = 200_000  # replicates; past that, more steps are the cheaper way
 
 
@@ -155,7 +156,8 @@ def coupling(limit: Limit, trial: Trial) -> Finding:
     falling = _sign_test(last < first) <= EQUIVALENCE_ERROR / 2
     negligible = _sign_test(last < expect.margin) <= EQUIVALENCE_ERROR / 2
     rising = _sign_test(last > first)
-    shown = falling or (negligible and not expect.gap_falls)
+    nil = bool(np.median(last) < _ROUNDING_GAP)
+    shown = falling or nil or (negligible and not expect.gap_falls)
     detail = (
         f"it must fall from {np.median(first):.3g} at step {steps[0]:,}"
         + ("" if expect.gap_falls else f", or be under {expect.margin:g}")
@@ -183,9 +185,9 @@ def coupling(limit: Limit, trial: Trial) -> Finding:
         "median gap to the linearised recursion",
         None,
         float(np.median(last)),
-        rising if expect.gap_falls and last.any() else None,
+        rising if expect.gap_falls and not nil else None,
         detail,
-        shown_if(shown or not last.any()),
+        shown_if(shown),
         retry=expect.gap_falls or (rising > EQUIVALENCE_ERROR and trial.stage.number < RETRIES),
         figure=figure,
     )

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 from array_api_compat import array_namespace, device, is_jax_array, is_torch_array
 from pydantic import Field
-from scipy import special
 
 from theorems.arrays import Floats
 from theorems.compiled import compiled
@@ -16,7 +15,9 @@ from theorems.model.oracle import Kernel
 from theorems.model.problem import AdditiveProblem
 
 _LOGISTIC_AT_ONE = 1 / (1 + math.exp(-1))
-_LOG2_E = math.log2(math.e)
+_LEVEL_BEYOND = 40.0  # the logistic function is constant there, to float64's accuracy
+_HALVINGS = 7
+_EXPM1_SERIES = tuple(1 / math.factorial(k) for k in range(12, 0, -1))
 
 
 @compiled
@@ -34,16 +35,27 @@ def _quadratic(errors: Floats, samples: Floats, hessian: Floats, total: Floats) 
 
 
 @compiled
+def _add_bend(errors: Floats, weight: float, total: Floats) -> None:
+    """Add weight·(s(e + 1) − s(1)), through u = exp(−e) − 1 so that a tiny e keeps its digits.
+
+    numba's `expm1` does not vectorise, and would cost more than the rest of a step. So u is the
+    series at e/128, doubled back up by u(2e) = u(e)·(u(e) + 2).
+    """
+    for r in range(len(errors)):
+        x, u = min(max(-errors[r], -_LEVEL_BEYOND), _LEVEL_BEYOND) / 2**_HALVINGS, 0.0
+        for coefficient in _EXPM1_SERIES:
+            u = (u + coefficient) * x
+        for _ in range(_HALVINGS):
+            u *= u + 2
+        u *= 1 - _LOGISTIC_AT_ONE
+        total[r] -= weight * _LOGISTIC_AT_ONE * u / (1 + u)
+
+
+@compiled
 def _curved(errors: Floats, samples: Floats, parameters: Floats, total: Floats) -> None:
     _quadratic(errors, samples, parameters, total)
-    weight = len(samples) * parameters[-1, 0]
-    odds = np.empty(errors.shape[1])
     for k in range(errors.shape[0]):
-        # The library call has a loop to itself, so that the division vectorises.
-        for r in range(len(odds)):
-            odds[r] = np.exp2((-1 - errors[k, r]) * _LOG2_E)
-        for r in range(len(odds)):
-            total[k, r] += weight * (1 / (1 + odds[r]) - _LOGISTIC_AT_ONE)
+        _add_bend(errors[k], len(samples) * parameters[-1, 0], total[k])
 
 
 def like(theta: Any, *arrays: Any) -> list[Any]:
@@ -120,8 +132,9 @@ class Curved(AdditiveProblem):
         return float(eigenvalues[0]), float(eigenvalues[-1] + self.curvature / 4)
 
     def drift(self, errors: Floats) -> Floats:
-        bend = special.expit(errors + 1) - _LOGISTIC_AT_ONE
-        return np.asarray(errors @ np.array(self.hessian) + self.curvature * bend)
+        drift = np.ascontiguousarray(errors @ np.array(self.hessian))
+        _add_bend(np.array(errors, dtype=float).ravel(), self.curvature, drift.ravel())
+        return drift
 
     def term_sizes(self, theta: Floats, samples: Floats) -> Floats:
         return super().term_sizes(theta, samples) + self.curvature
