@@ -78,7 +78,7 @@ class Check(Record):
 
     @property
     def finding(self) -> str:
-        values = {"predicted": self.predicted, "observed": self.observed, "p =": self.pvalue}
+        values = {"predicted": self.predicted, "observed": self.observed, "p-value": self.pvalue}
         shown = ", ".join(f"{label} {number(v)}" for label, v in values.items() if number(v))
         parts = [f"{self.quantity}: {shown}" if self.quantity else shown, self.detail]
         return "; ".join(filter(None, parts))

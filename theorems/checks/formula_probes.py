@@ -29,7 +29,9 @@ def convergence(limit: Limit) -> Finding:
     required, step = expect.distance or expect.margin, max(expect.horizon, scenario.steps)
     step = expect.horizon if expect.distance else step
     distance, trend, falls = limit.largest_distance(step), "", True
-    if not expect.distance and distance > min(_ARRIVED, required):
+    if not expect.distance and distance <= min(_ARRIVED, required):
+        required = min(_ARRIVED, required)
+    elif not expect.distance:
         earlier, step = limit.largest_distance(_FAR), MAX_STEPS
         distance = limit.largest_distance(step)
         falls = distance <= max(_FALLS_TO * earlier, _ARRIVED)
@@ -54,7 +56,7 @@ def convergence(limit: Limit) -> Finding:
             title="Distance to the limit",
             caption=f"Computed with no sampling. It must be under the line at {place(step, u)}.",
             x=STEPS,
-            y=Axis(label="Kolmogorov distance", scale="log"),
+            y=Axis(label="KS distance", scale="log"),
             series=[
                 series(f"{limit.estimator.law_name} to limit", "predicted", steps, distances),
                 series("required", "other", steps, required),

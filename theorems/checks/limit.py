@@ -83,7 +83,7 @@ class Limit:
 
     @property
     def largest_pilot_error(self) -> float:
-        """As a Kolmogorov distance. It is zero for a known problem."""
+        """As a KS distance. It is zero for a known problem."""
         if not self.scenario.sampled:
             return 0.0
         return max(self.pilot_error(u).distance for u in self.directions)

@@ -34,7 +34,7 @@ def trend_figure(limit: Limit, paths: Paths) -> Figure:
         "as a fall; the runs lag behind the linearised law for as long as the problem's own shape "
         "matters.",
         x=STEPS,
-        y=Axis(label="Kolmogorov distance", scale="log"),
+        y=Axis(label="KS distance", scale="log"),
         series=[
             series("margin", "other", steps, limit.scenario.expect.margin),
             series("linearised law", "predicted", steps, [limit.distance(u, i) for i in steps]),

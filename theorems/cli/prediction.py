@@ -60,7 +60,7 @@ def _limits(entry: dict[str, Any]) -> list[str]:
         lines.append(
             f"  limit {_along(law)}: "
             f"Stable(alpha={law['alpha']:g}, beta={round(law['beta'], 6) + 0:g}, "
-            f"scale={law['scale']:.6g}), now at distance {law['distance']:.3g}"
+            f"scale={law['scale']:.6g}), now at KS distance {law['distance']:.3g}"
         )
         if interval := law.get("scale_interval"):
             lines[-1] += (
@@ -70,7 +70,8 @@ def _limits(entry: dict[str, Any]) -> list[str]:
     if "steps_until_0.01" in entry:
         steps = entry["steps_until_0.01"]
         when = "only after more than 1e15 steps" if steps is None else f"from step {steps:,} on"
-        lines.append(f"  within 0.01 of the limit along the first of these {when}")
+        which = " along the first of these" * (len(entry["limit_laws"]) > 1)
+        lines.append(f"  within 0.01 of the limit{which} {when}")
     if entry["linearised"]:
         lines.append("  distances are those of the recursion linearised at the minimizer")
     return lines

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from theorems.user_code import user_traceback
 
 _SPARE_DRAWS = 1e8  # numbers that may be drawn ahead of need
 _END = object()
+_OF_A_JOB = ("model", "dataset", "epochs")
 
 
 class BrokenImplementation(Exception):
@@ -41,6 +42,12 @@ class Run:
     def recipe(self) -> Recipe:
         """What this run must follow: the declared recipe, and the gate's choice of the rest."""
         return Recipe(**{name: getattr(self.scenario, name) for name in Recipe.model_fields})
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            hint = "; gate a trainer with --trainer, or gate_trainer" * (name in _OF_A_JOB)
+            raise AttributeError(f"'Run' object has no attribute {name!r}{hint}")
 
     def learning_rate(self, step: int) -> float:
         """γ_i, for any i ≥ 1."""

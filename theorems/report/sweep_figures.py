@@ -241,7 +241,7 @@ def _steps_until(sweep: Sweep, layout: Layout, of: EstimatorName) -> Figure:
     return _along(
         layout,
         f"Steps until the limit of the {of} holds",
-        f"From this step on, the limit law is within Kolmogorov distance 0.01 of the {_law(sweep)}."
+        f"From this step on, the limit law is within KS distance 0.01 of the {_law(sweep)}."
         + (f" Not drawn, since they need over 1e15 steps: {late} of the points." if late else ""),
         Axis(label=f"steps until the limit, {of}", scale="log"),
         _Layer(_law(sweep), "predicted", lambda point: point.errors(of).steps_until_limit),

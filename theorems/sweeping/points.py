@@ -13,7 +13,7 @@ Interval = tuple[float, float]  # at 95%
 EstimatorName = Literal["iterate", "average"]
 ESTIMATORS: tuple[EstimatorName, ...] = ("iterate", "average")
 ERROR_LEVEL = 0.9
-NEAR_LIMIT = 0.01  # a Kolmogorov distance
+NEAR_LIMIT = 0.01  # a KS distance
 _LONGEST_VALUE = 48  # characters
 
 

@@ -100,7 +100,7 @@ def may_be_lognormal(ordered: Floats, hidden: int) -> str:
         return ""
     return (
         "But a lognormal tail, which has finite variance, looks the same over that range and is "
-        f"not ruled out (p = {min(chance, 1):.2g}); more values would settle it."
+        f"not ruled out (p-value {min(chance, 1):.2g}); more values would settle it."
     )
 
 
@@ -127,8 +127,8 @@ def outliers(ordered: Floats) -> str:
         if chance < _OUTLIER_CHANCE and _index_between(ordered, 0, count)[1] <= 2:
             return (
                 f"Up to size {ordered[count]:.3g} the tail is light, but the largest values, which "
-                f"reach {ordered[0]:.3g}, are too large for it (p = {chance:.1g}). They may begin "
-                "a heavy tail; more values would settle it."
+                f"reach {ordered[0]:.3g}, are too large for it (p-value {chance:.1g}). They may "
+                "begin a heavy tail; more values would settle it."
             )
     return ""
 

@@ -68,4 +68,6 @@ def agreement(products: Floats, what: str, looks: int = 1) -> Finding:
         return share_figure(title, "share that agree", pairs, label, sums[later], pairs, miss)
 
     total = np.array([flat.sum(dtype=float)])
-    return fairness(total, np.count_nonzero(flat != 0), "agreement", lambda _: what, figure, looks)
+    return fairness(
+        total, np.count_nonzero(flat != 0), "share that agree", lambda _: what, figure, looks
+    )
