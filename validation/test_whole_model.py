@@ -304,6 +304,32 @@ def test_steps_that_magnify_the_error_of_the_modes_are_refused(use, link, rate, 
         use(linear(jordan(6, link), rho=0, learning_rate={"initial": rate}, steps=steps))
 
 
+def test_noise_that_rounding_hides_along_one_axis_is_not_judged(seed, spare_level):
+    noise = {"kind": "gaussian", "mixing": [[0], [1]]}
+    problem = {"hessian": [[1, 1e-7], [1e-7, 1]]}
+    scenario = Scenario(steps=5, start=[1e6, 1e6], problem=problem, noise=noise, replicates=1000)
+    assert validate(scenario, seed, level=spare_level).verdict is not Verdict.FAILED
+
+
+def test_mixing_that_sinks_all_noise_under_rounding_is_refused():
+    with pytest.raises(InputError, match="rounding would hide the noise"):
+        validate(Scenario(start=[1e3], noise={"kind": "gaussian", "mixing": [[1e-20]]}))
+
+
+def test_faint_noise_counts_in_the_joint_law(seed, spare_level):
+    """It is near the error of the modes along the first axis, and under it along a diagonal."""
+    noise = {"kind": "pareto", "alpha": 1.95, "mixing": np.eye(6)[:, :1]}
+    scenario = Scenario(
+        steps=7,
+        replicates=1000,
+        start=np.ones(6),
+        noise=noise,
+        learning_rate={"initial": 1},
+        problem={"kind": "linear", "jacobian": jordan(6, 5)},
+    )
+    assert validate(scenario, seed, level=spare_level).verdict is not Verdict.FAILED
+
+
 def test_a_short_run_whose_continuation_overshoots_is_inconclusive(seed, spare_level):
     rate = {"initial": 0.05, "decay": 0.2}
     scenario = linear(JACOBIANS["rotating"], steps=2, replicates=1000, learning_rate=rate)

@@ -10,7 +10,7 @@ from theorems.checks.vantage import directions
 from theorems.inference.estimated import POOR_PILOT, estimated_slopes
 from theorems.inference.laws import Law
 from theorems.inference.rates import Slopes, log_slopes
-from theorems.laws.exact import Direction, exact_law
+from theorems.laws.exact import Direction, exact_law, resolved_spread
 from theorems.model.scenario import Scenario
 from theorems.results import Subject
 from theorems.sgd.paths import EARLY_STEPS, Paths, default_checkpoints
@@ -62,6 +62,9 @@ class Estimator:
     def exact_law(self, direction: Direction, step: int) -> Law:
         """For a nonlinear problem, that of the recursion linearised at θ*."""
         return exact_law(self.scenario, self.averaged, direction, step)
+
+    def spread(self, direction: Direction, step: int) -> float:
+        return resolved_spread(self.scenario, self.averaged, direction, step)
 
     def is_random(self, direction: Direction, step: int) -> bool:
         return not isinstance(self.exact_law(direction, step), PointMass)

@@ -7,13 +7,10 @@ horizon itself, so correct SGD is never held to a limit that it has yet to reach
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-import numpy as np
-
 from theorems.arrays import Complexes, Floats
 from theorems.checks.estimator import Estimator
-from theorems.checks.joint_vantage import QUARTILES, JointVantage
+from theorems.checks.joint_vantage import JointVantage
 from theorems.inference.laws import numerical_error
-from theorems.laws.exact import Direction
 from theorems.laws.joint import characteristic_function
 from theorems.laws.sectors import FREQUENCIES
 from theorems.sgd.paths import Paths
@@ -31,12 +28,8 @@ class ExactJoint:
 
     @cached_property
     def vantage(self) -> JointVantage:
-        estimator, steps = self.estimator, self.estimator.scenario.steps
-
-        def spread(u: Direction) -> float:
-            return float(np.ptp(estimator.exact_law(u, steps).ppf(QUARTILES))) / 2
-
-        return JointVantage(estimator.scenario.dimension, spread)
+        scenario = self.estimator.scenario
+        return JointVantage(scenario.dimension, lambda u: self.estimator.spread(u, scenario.steps))
 
     @cached_property
     def means(self) -> Complexes:

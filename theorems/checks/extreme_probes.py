@@ -119,6 +119,8 @@ def _spectral(limit: Limit) -> Finding:
     stated = spectral_shares(alpha, exponents)
     for step in (max(expect.horizon, scenario.steps), MAX_STEPS):
         tail = tail_exponents(scenario, limit.estimator.averaged, vantage.plane, step)
+        if not tail.any():
+            raise NotApplicable(f"far out, no noise shows in the plane of {vantage.plane_name}")
         exact = spectral_shares(alpha, tail)
         if (distance := _arc_distance(exact, stated)) <= expect.margin:
             break

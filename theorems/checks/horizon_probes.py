@@ -62,9 +62,9 @@ def _against_exact_law(
     if measure is not against_law.kolmogorov_smirnov:
         require_known(estimator.scenario, "this test cannot allow for its error in the tails")
     paths, d = trial.exact_paths(estimator.scenario), estimator.scenario.dimension
-    points = [(step, u) for step, u in vantage_points(steps, d) if estimator.is_random(u, step)]
+    points = [(step, u) for step, u in vantage_points(steps, d) if estimator.spread(u, step)]
     if not points:
-        raise NotApplicable("no noise has reached these steps")
+        raise NotApplicable("no noise above rounding has reached these steps")
     if estimator.scenario.sampled:
         points = [(i, u) for i, u in points if numerical_error(estimator.exact_law(u, i)) < _VAGUE]
     if not points:

@@ -25,6 +25,7 @@ EXACT_CENTRE_UP_TO = 10**6
 # Past that the centre is good to 1e-5 of itself, which this many spreads from θ* is still harmless.
 _MOST_SPREADS = 30
 _HARMLESS = 1e-3  # the share of a law's spread that the error of A's modes may make up
+_ROUNDING = 1e-14  # of the centre, in a float64 run and in its law
 _FAINT = 0.01  # of the noisiest axis
 _PROBED_STEPS = 2 ** np.arange(12)
 
@@ -83,10 +84,7 @@ def sample_weights(
     model, u = scenario.linearisation, np.array(direction)
     batches = scenario.batch.over(step).at(nodes)
     v = model.modes.transposed(gains, u) / batches[:, None]
-    # Noise that is not well above the error of A's modes may be nothing but that error.
-    unresolved = min(model.modes.error / _HARMLESS, _FAINT)
-    reached = model.noise.reaches(v) and (not unresolved or model.noise.strength(v) > unresolved)
-    return v * reached, counts * batches, float(u @ centre)
+    return v * model.noise.reaches(v), counts * batches, float(u @ centre)
 
 
 def noise_sum(scenario: Scenario, averaged: bool, direction: Direction, step: int) -> Sum:
@@ -99,7 +97,20 @@ def noise_sum(scenario: Scenario, averaged: bool, direction: Direction, step: in
 def exact_law(
     scenario: Scenario, averaged: bool, direction: Direction, step: int
 ) -> Stable | InvertedLaw | PointMass:
-    return noise_sum(scenario, averaged, direction, step).law
+    v, counts, loc = sample_weights(scenario, averaged, direction, step)
+    modes, noise = scenario.linearisation.modes, scenario.linearisation.noise
+    # Noise that is not well above the error of A's modes may be nothing but that error.
+    if modes.error and noise.strength(v) <= min(modes.error / _HARMLESS, _FAINT):
+        return PointMass(loc)
+    return noise.weighted_sum(v, counts, loc).law
+
+
+@lru_cache(maxsize=256)
+def resolved_spread(scenario: Scenario, averaged: bool, direction: Direction, step: int) -> float:
+    """Half the exact law's interquartile range, or 0 if the error of its centre could hide that."""
+    spread = float(np.ptp(exact_law(scenario, averaged, direction, step).ppf([0.25, 0.75])))
+    size = np.abs(direction).sum() * np.abs(response(scenario, averaged, step).centre).max()
+    return spread / 2 * (_HARMLESS * spread > _ROUNDING * size)
 
 
 @lru_cache(maxsize=8)

@@ -83,7 +83,7 @@ class Oracle(Pluggable):
 
     def noise_scale(self, noise: Noise) -> float:
         """Roughly, the size of ζ."""
-        return noise.scale
+        return noise.scale * float(np.abs(noise.mixing or 1).max())
 
     def loss(self, theta: Any, samples: Any) -> Any:
         """One loss for each sample and replicate, in the array library of `theta`."""
