@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 jax.config.update("jax_enable_x64", True)
+np.seterr(over="ignore")  # a logistic's exponential, far out
 torch.set_num_threads(1)
 torch.set_default_dtype(torch.float64)
 

@@ -43,9 +43,12 @@ def scenario_for(family, noise, d, batch, steps=None):
 
 
 def ours(scenario, workers):
+    """A short case runs eight times the steps, or starting the threads would be much of it."""
+    if draws_needed(scenario) < 2 * DRAWS:
+        scenario = scenario.replace(steps=8 * scenario.steps)
     os.sched_setaffinity(0, CORES[:workers])
     theorems.simulate(scenario.replace(steps=1), 0, workers)
-    seconds = best_time(lambda _: theorems.simulate(scenario, 0, workers), 5)
+    seconds = best_time(lambda _: theorems.simulate(scenario, 0, workers), 3)
     os.sched_setaffinity(0, CORES[:1])
     return 1e9 * seconds / draws_needed(scenario)
 

@@ -2,18 +2,19 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from theorems.model.noises import Gaussian, Pareto, Student
+from theorems.model.noises import Gaussian, LogPareto, Pareto, Student
 from theorems.stable.sampling import QuantileSampler
 
 
-class Scripted:
-    """A generator whose first 32-bit words are given, and whose further bits are real."""
-
-    def __init__(self, words):
-        self.words, self.rest = np.array(words, dtype=np.uint32), np.random.default_rng(0)
-
-    def integers(self, high, size, dtype=np.int64):
-        return self.words.view(np.uint64) if high == 2**64 else self.rest.integers(high, size=size)
+def drawn_from(words, sample):
+    """The draw that each 32-bit word gives. SFC64 first returns a + b + its counter."""
+    source, found = np.random.SFC64(0), []
+    state, rng = source.state, np.random.Generator(source)
+    for word, c in zip(words, rng.integers(2**63, size=len(words)), strict=True):
+        state["state"]["state"] = np.array([int(word) * (2**32 + 1), 0, c, 0], dtype=np.uint64)
+        source.state = state
+        found.append(sample(rng, (1,))[0])
+    return np.array(found)
 
 
 @pytest.mark.parametrize(
@@ -32,16 +33,35 @@ class Scripted:
 def test_a_draw_is_the_quantile_of_its_word(noise, ppf):
     near = np.geomspace(2**12, 2**31, 5000).astype(np.int64)
     words = np.concatenate([near, 2**32 - 1 - near, int(0.3 * 2**32) + np.arange(-3, 3)])
-    draws = noise.sample(Scripted(words), words.shape)
+    draws = drawn_from(words, noise.sample)
     np.testing.assert_allclose(draws, ppf((words + 0.5) / 2**32), rtol=2e-9, atol=2e-9)
+
+
+@pytest.mark.parametrize("skew", [-1, 0, 0.4, 0.999, 1])
+def test_a_log_pareto_draw_has_the_probability_of_its_word(skew):
+    alpha, left, near = 1.3, (1 - skew) / 2, np.geomspace(1, 2**31, 3000).astype(np.int64)
+    split = round(left * 2**32)
+    words = np.concatenate([near, 2**32 - 1 - near, split - near, split - 1 + near])
+    words = words[(2**12 <= words) & (words < 2**32 - 2**12)]
+    draws = drawn_from(words, LogPareto(alpha=alpha, skew=skew).sample)
+    signed = draws + skew * (alpha / (alpha - 1)) ** 2
+    beyond = np.abs(signed) ** -alpha * (1 + alpha * np.log(np.abs(signed)))
+    cdf = np.where(signed < 0, left * beyond, 1 - (1 - left) * beyond)
+    np.testing.assert_allclose(cdf, (words + 0.5) / 2**32, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("word", [0, 2**12 - 1])
 def test_the_far_tails_are_not_cut_off_at_32_bits(word):
     uniform = QuantileSampler(lambda q: q, lambda q: -q)
     for end, sign in ((word, 1), (2**32 - 1 - word, -1)):
-        places = sign * uniform(Scripted([end] * 2000), (2000,)) * 2**32 - word
+        places = sign * drawn_from([end] * 2000, uniform) * 2**32 - word
         assert stats.kstest(places, "uniform").pvalue > 1e-6
+
+
+def test_every_word_is_used_once_and_in_order():
+    halves = np.random.SFC64(1).random_raw(1000).view(np.uint32)[:1999]
+    draws = Gaussian().sample(np.random.Generator(np.random.SFC64(1)), (1999,))
+    np.testing.assert_allclose(draws, special.ndtri((halves + 0.5) / 2**32), atol=2e-9)
 
 
 @pytest.mark.parametrize("generator", [np.random.MT19937, np.random.PCG64, np.random.SFC64])

@@ -110,7 +110,7 @@ def resolved_spread(scenario: Scenario, averaged: bool, direction: Direction, st
     """Half the exact law's interquartile range, or 0 if the error of its centre could hide that."""
     spread = float(np.ptp(exact_law(scenario, averaged, direction, step).ppf([0.25, 0.75])))
     size = np.abs(direction).sum() * np.abs(response(scenario, averaged, step).centre).max()
-    return spread / 2 * (_HARMLESS * spread > _ROUNDING * size)
+    return spread / 2 if _HARMLESS * spread > _ROUNDING * size else 0.0
 
 
 @lru_cache(maxsize=8)

@@ -6,63 +6,117 @@ binary octave of tail probability, so that far tails are as accurate as the body
 
 import math
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
+from numba.np.random.generator_core import next_uint64
 
 from theorems.arrays import Floats, Integers
 from theorems.compiled import compiled
+
+Quantile: TypeAlias = Callable[[Floats], Floats]
 
 _FINE, _COARSE = 53, 32  # random bits in a draw
 _REFINED_WITHIN = 2**12  # coarse draws this near an end, one in 500,000, get the remaining bits
 _DEGREE = 4
 _BIN_BITS = 47  # the bits of a float below its exponent and its first five binary digits
 _FIRST_BIN = int(np.float64(2.0 ** -(_FINE + 1)).view(np.int64)) >> _BIN_BITS
+_BINS, _WITHIN_BIN = 2 ** (52 - _BIN_BITS), 2**_BIN_BITS - 1
+_ONE = int(np.float64(1).view(np.int64))
 _NODES = np.cos(np.pi * (np.arange(_DEGREE + 1) + 0.5) / (_DEGREE + 1))
-_TILE = 512  # draws whose bins are found together, in the first-level cache
+_TILE = 1024  # draws whose bins are found together, in the first-level cache
 
 
 @compiled
-def _transform(words: Integers, bits: int, left: float, table: Floats, out: Floats) -> int:
-    """The quantiles at (word + ½)/2^bits. Returns how near an end the nearest word lies.
+def _locate(words: Integers, bits: int, cuts: Floats, piece: int, rows: Integers, x: Floats) -> int:
+    """The bin of each (word + ½)/2^bits, and its place in that. Returns how many are near an end.
 
-    The first loop, which finds each bin and the place in it, is apart so that it vectorises.
+    `cuts` part the words into four pieces, of `piece` bins each. They are measured from 0, down and
+    up from the middle cut, and from 1. With no table to read, this loop vectorises.
     """
-    last, split, unit = 2**bits - 1, int(left * 2**bits + 0.5), 0.5**bits
-    rows, nearest, side = np.empty(_TILE, np.uint64), last, len(table) // 2
-    for start in range(0, words.size, _TILE):
-        some, values = words[start : start + _TILE], out[start : start + _TILE]
-        for i in range(some.size):
-            word = np.int64(some[i])
-            distance = last - word if word >= split else word
-            nearest = min(nearest, distance)
-            pattern = np.float64((distance + 0.5) * unit).view(np.int64)
-            rows[i] = (pattern >> _BIN_BITS) - _FIRST_BIN + (side if word >= split else 0)
-            values[i] = (pattern & (2**_BIN_BITS - 1)) * 2.0 ** (1 - _BIN_BITS) - 1
-        for i in range(some.size):
-            row, x = rows[i], values[i]
-            value = table[row, _DEGREE]
-            for k in range(_DEGREE - 1, -1, -1):
-                value = value * x + table[row, k]
-            values[i] = value
-    return int(nearest)
+    scale, unit, near_an_end = 2.0**bits, 0.5**bits, 0
+    low, split, high = np.rint(cuts[0] * scale), np.rint(cuts[1] * scale), np.rint(cuts[2] * scale)
+    for i in range(x.size):
+        word = np.float64(words[i])
+        anchor, first = (0.0, 0) if word < low else (split, piece)
+        anchor, first = (anchor, first) if word < split else (split, 2 * piece)
+        anchor, first = (anchor, first) if word < high else (scale, 3 * piece)
+        distance = abs(word - anchor + 0.5)
+        near_an_end += distance < _REFINED_WITHIN
+        pattern = np.float64(distance * unit).view(np.int64)
+        rows[i] = first - _FIRST_BIN + (pattern >> _BIN_BITS)
+        x[i] = (np.int64(pattern & _WITHIN_BIN | _ONE).view(np.float64) - 1) * 2 * _BINS - 1
+    return near_an_end
+
+
+@compiled
+def _interpolated(table: Floats, row: int, x: float) -> float:
+    value: float = table[row, _DEGREE]
+    for k in range(_DEGREE - 1, -1, -1):
+        value = value * x + table[row, k]
+    return value
+
+
+@compiled
+def _fine_quantiles(words: Integers, cuts: Floats, table: Floats) -> Floats:
+    rows, out = np.empty(_TILE, np.uint64), np.empty(words.size)
+    for start in range(0, out.size, _TILE):
+        x = out[start : start + _TILE]
+        _locate(words[start:], _FINE, cuts, len(table) // 4, rows, x)
+        for i in range(x.size):
+            x[i] = _interpolated(table, rows[i], x[i])
+    return out
+
+
+@compiled
+def _draw(source: np.random.BitGenerator, cuts: Floats, table: Floats, out: Floats) -> None:
+    """Fill `out`, whose size is even, with two draws from each of the generator's 64-bit words."""
+    pairs, rows = np.empty(_TILE // 2, np.uint64), np.empty(_TILE, np.uint64)
+    words = pairs.view(np.uint32)
+    for j in range(min(out.size, _TILE) // 2):
+        pairs[j] = next_uint64(source)
+    for start in range(0, out.size, _TILE):
+        x = out[start : start + _TILE]
+        if _locate(words, _COARSE, cuts, len(table) // 4, rows, x):
+            for i in range(x.size):
+                if not _REFINED_WITHIN <= words[i] < 2**_COARSE - _REFINED_WITHIN:
+                    more = np.int64(next_uint64(source) >> np.uint64(64 - _FINE + _COARSE))
+                    fine = np.array([np.int64(words[i]) << (_FINE - _COARSE) | more])
+                    _locate(fine, _FINE, cuts, len(table) // 4, rows[i:], x[i : i + 1])
+        for j in range(x.size // 2):
+            # The next tile's words: the processor reads the table while it waits for these.
+            pairs[j] = next_uint64(source)
+            for i in (2 * j, 2 * j + 1):
+                x[i] = _interpolated(table, rows[i], x[i])
 
 
 class QuantileSampler:
-    """`ppf` serves the lowest share `left` of the law, and `isf` the rest, so it may jump there."""
+    """`ppf` serves the lowest share `left` of the law, and `isf` the rest, so it may jump there.
+
+    Quantiles that are steep beside the jump come from `inner`: two functions of the probability
+    between the value and the jump, for below it and above it. Each then serves half of its side.
+    """
 
     def __init__(
-        self, ppf: Callable[[Floats], Floats], isf: Callable[[Floats], Floats], left: float = 0.5
+        self,
+        ppf: Quantile,
+        isf: Quantile,
+        left: float = 0.5,
+        inner: tuple[Quantile, Quantile] | None = None,
     ) -> None:
-        last_bin = int(np.float64(max(left, 1 - left)).view(np.int64)) >> _BIN_BITS
+        self._cuts = np.array([left / 2, left, (1 + left) / 2] if inner else [left] * 3, float)
+        widest = np.diff([0, *self._cuts, 1]).max()
+        last_bin = int(widest.view(np.int64)) >> _BIN_BITS
         edges = (np.arange(_FIRST_BIN, last_bin + 2, dtype=np.int64) << _BIN_BITS).view(np.float64)
         probabilities = edges[:-1, None] + np.diff(edges)[:, None] * (1 + _NODES) / 2
-        values = np.concatenate([ppf(probabilities), isf(probabilities)])
-        self._table, self._left = values @ np.linalg.inv(np.vander(_NODES, increasing=True)).T, left
+        pieces = (ppf, *(inner or [np.zeros_like] * 2), isf)
+        values = np.concatenate([piece(probabilities) for piece in pieces])
+        self._table = values @ np.linalg.inv(np.vander(_NODES, increasing=True)).T
 
     def precise(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Floats:
         """The quantiles of the generator's own uniforms."""
         words = np.asarray(rng.random(shape) * 2**_FINE, dtype=np.int64)
-        return self._quantiles(words.ravel(), _FINE)[0].reshape(words.shape)
+        return _fine_quantiles(words.ravel(), self._cuts, self._table).reshape(words.shape)
 
     def __call__(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         """Two draws from each 64-bit word, which halves the generator's cost.
@@ -70,16 +124,7 @@ class QuantileSampler:
         The cdf is then within 2^−33 of the law's, and within 0.02% of either tail however far out.
         """
         count = math.prod(shape)
-        words = rng.integers(2**64, size=(count + 1) // 2, dtype=np.uint64).view(np.uint32)[:count]
-        draws, nearest = self._quantiles(words, _COARSE)
-        if nearest < _REFINED_WITHIN:
-            # The sum wraps round, which brings the two ends together.
-            rare = np.flatnonzero(words + np.uint32(_REFINED_WITHIN) < 2 * _REFINED_WITHIN)
-            more = 2 ** (_FINE - _COARSE)
-            fine = words[rare].astype(np.int64) * more + rng.integers(more, size=rare.size)
-            draws[rare] = self._quantiles(fine, _FINE)[0]
-        return draws.reshape(shape)
-
-    def _quantiles(self, words: Integers, bits: int) -> tuple[Floats, int]:
-        out = np.empty(words.size)
-        return out, _transform(words, bits, self._left, self._table, out)
+        draws = np.empty(count + count % 2)
+        with rng.bit_generator.lock:
+            _draw(rng.bit_generator, self._cuts, self._table, draws)
+        return draws[:count].reshape(shape)

@@ -1,6 +1,7 @@
 """A Pareto variable, or a product of two, with a random sign and its mean removed."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import ClassVar
 
@@ -11,7 +12,7 @@ from scipy import special
 
 from theorems.arrays import Complexes, Floats
 from theorems.model.noise import Noise
-from theorems.stable.sampling import QuantileSampler
+from theorems.stable.sampling import Quantile, QuantileSampler
 
 _SERIES_BELOW = 4.0
 _POWERS = np.arange(2, 34)
@@ -32,13 +33,29 @@ def _amplitude(alpha: float, factors: int) -> Chebyshev:
 
 @lru_cache(maxsize=16)
 def _sampler(alpha: float, skew: float, mean: float) -> QuantileSampler:
-    """Of S·P − mean, for one Pareto factor P."""
+    """Of S·P − mean."""
     left, right = (1 - skew) / 2, (1 + skew) / 2
     return QuantileSampler(
         lambda q: -((left / q) ** (1 / alpha)) - mean,
         lambda q: (right / q) ** (1 / alpha) - mean,
         left,
     )
+
+
+@lru_cache(maxsize=16)
+def _product_sampler(alpha: float, skew: float, mean: float) -> QuantileSampler:
+    """The same for a product P of two factors, for which α·log P has the Gamma(2) law."""
+    left, right = (1 - skew) / 2, (1 + skew) / 2
+
+    def side(sign: int, share: float, gamma_quantile: Callable[..., Floats]) -> Quantile:
+        # Past its share a table is never read, and with a skew of ±1 one side has none.
+        return lambda q: (
+            sign * np.exp(gamma_quantile(2, q / np.maximum(share, q / 0.9)) / alpha) - mean
+        )
+
+    far, near = special.gammainccinv, special.gammaincinv
+    inner = side(-1, left, near), side(1, right, near)
+    return QuantileSampler(side(-1, left, far), side(1, right, far), left, inner)
 
 
 class Pareto(Noise):
@@ -93,10 +110,7 @@ class LogPareto(Pareto):
     factors: ClassVar[int] = 2
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        draws = _sampler(self.alpha, self.skew, 0)(rng, shape)
-        draws *= _sampler(self.alpha, 1, 0)(rng, shape)
-        draws -= self._mean
-        return draws
+        return _product_sampler(self.alpha, self.skew, self._mean)(rng, shape)
 
     def log_tail(self, log_x: Floats) -> Floats:
         return super().log_tail(log_x) + np.log1p(self.alpha * np.maximum(log_x, 0))
