@@ -42,7 +42,7 @@ def test_a_log_pareto_draw_has_the_probability_of_its_word(skew):
     alpha, left, near = 1.3, (1 - skew) / 2, np.geomspace(1, 2**31, 3000).astype(np.int64)
     split = round(left * 2**32)
     words = np.concatenate([near, 2**32 - 1 - near, split - near, split - 1 + near])
-    words = words[(2**12 <= words) & (words < 2**32 - 2**12)]
+    words = words[(words >= 2**12) & (words < 2**32 - 2**12)]
     draws = drawn_from(words, LogPareto(alpha=alpha, skew=skew).sample)
     signed = draws + skew * (alpha / (alpha - 1)) ** 2
     beyond = np.abs(signed) ** -alpha * (1 + alpha * np.log(np.abs(signed)))

@@ -42,7 +42,7 @@ def _locate(words: Integers, bits: int, cuts: Floats, piece: int, rows: Integers
         anchor, first = (anchor, first) if word < split else (split, 2 * piece)
         anchor, first = (anchor, first) if word < high else (scale, 3 * piece)
         distance = abs(word - anchor + 0.5)
-        near_an_end += distance < _REFINED_WITHIN
+        near_an_end += 1 if distance < _REFINED_WITHIN else 0
         pattern = np.float64(distance * unit).view(np.int64)
         rows[i] = first - _FIRST_BIN + (pattern >> _BIN_BITS)
         x[i] = (np.int64(pattern & _WITHIN_BIN | _ONE).view(np.float64) - 1) * 2 * _BINS - 1
@@ -105,7 +105,7 @@ class QuantileSampler:
         inner: tuple[Quantile, Quantile] | None = None,
     ) -> None:
         self._cuts = np.array([left / 2, left, (1 + left) / 2] if inner else [left] * 3, float)
-        widest = np.diff([0, *self._cuts, 1]).max()
+        widest = np.diff([0, *self._cuts, 1]).max() + 0.5**_COARSE  # the cuts are rounded
         last_bin = int(widest.view(np.int64)) >> _BIN_BITS
         edges = (np.arange(_FIRST_BIN, last_bin + 2, dtype=np.int64) << _BIN_BITS).view(np.float64)
         probabilities = edges[:-1, None] + np.diff(edges)[:, None] * (1 + _NODES) / 2
