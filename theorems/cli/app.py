@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -57,6 +59,10 @@ def _run() -> int:
 
 
 def main() -> None:
+    # Imports make objects that nearly all survive. Searching them for garbage, as they arrive
+    # and again at exit, would take a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with forgiving_streams() as faults:
         status = _run()
     if faults and status != 1:

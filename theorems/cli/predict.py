@@ -25,7 +25,6 @@ def predict(
     from theorems.files import write_atomically
     from theorems.model.loading import load_scenario
     from theorems.suite import prediction
-    from theorems.sweeping.run import sweep
 
     loaded, output = load_scenario(scenario), Output(out, pdf, csv=False)
     found = prediction.predict(loaded)
@@ -33,6 +32,8 @@ def predict(
     if out is None:
         typer.echo(record if as_json else text)
         return
+    from theorems.sweeping.run import sweep
+
     write_atomically(out / "prediction.json", record + "\n")
     words = {"command": command_line(["predict", scenario], {}), "prediction": text}
     results = sweep(loaded, {}, simulate=False).model_copy(update=words)  # a grid of one point
