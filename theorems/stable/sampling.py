@@ -6,7 +6,7 @@ binary octave of tail probability, so that far tails are as accurate as the body
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba.np.random.generator_core import next_uint64
@@ -28,7 +28,7 @@ _TILE = 1024  # draws whose bins are found together, in the first-level cache
 
 
 @compiled
-def _locate(words: Integers, bits: int, cuts: Floats, piece: int, rows: Integers, x: Floats) -> int:
+def _locate(words: Any, bits: int, cuts: Floats, piece: int, rows: Integers, x: Floats) -> int:
     """The bin of each (word + ½)/2^bits, and its place in that. Returns how many are near an end.
 
     `cuts` part the words into four pieces, of `piece` bins each. They are measured from 0, down and
@@ -58,14 +58,13 @@ def _interpolated(table: Floats, row: int, x: float) -> float:
 
 
 @compiled
-def _fine_quantiles(words: Integers, cuts: Floats, table: Floats) -> Floats:
-    rows, out = np.empty(_TILE, np.uint64), np.empty(words.size)
-    for start in range(0, out.size, _TILE):
-        x = out[start : start + _TILE]
-        _locate(words[start:], _FINE, cuts, len(table) // 4, rows, x)
+def _to_quantiles(uniforms: Floats, cuts: Floats, table: Floats) -> None:
+    rows = np.empty(_TILE, np.uint64)
+    for start in range(0, uniforms.size, _TILE):
+        x = uniforms[start : start + _TILE]
+        _locate(x * 2**_FINE, _FINE, cuts, len(table) // 4, rows, x)
         for i in range(x.size):
             x[i] = _interpolated(table, rows[i], x[i])
-    return out
 
 
 @compiled
@@ -115,8 +114,9 @@ class QuantileSampler:
 
     def precise(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Floats:
         """The quantiles of the generator's own uniforms."""
-        words = np.asarray(rng.random(shape) * 2**_FINE, dtype=np.int64)
-        return _fine_quantiles(words.ravel(), self._cuts, self._table).reshape(words.shape)
+        draws = np.asarray(rng.random(shape))
+        _to_quantiles(draws.reshape(-1), self._cuts, self._table)
+        return draws
 
     def __call__(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         """Two draws from each 64-bit word, which halves the generator's cost.
