@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from theorems.algorithm.schedules import Batch, LearningRate
 from theorems.arrays import Floats
 from theorems.errors import InputError
-from theorems.gating.scaling import noise_size, rescaled, resized
+from theorems.gating.scaling import rescaled, resized
 from theorems.gating.spikes import SPIKE, spike_chance
 from theorems.model.problem import Problem
 from theorems.model.scenario import Scenario
@@ -139,7 +139,7 @@ class Capabilities(Settings):
         if spike_chance(scenario):
             reach = _PILED_UP * SPIKE
         drift = (np.abs(scenario.problem.jacobian) @ np.abs(scenario.initial_error)).max()
-        noise = max(scenario.noise.scale, noise_size(scenario))
+        noise = max(scenario.noise.scale, scenario.noise_size)
         return float(self.max_gradient / max(reach * noise, _PILED_UP * drift))
 
 

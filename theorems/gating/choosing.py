@@ -17,7 +17,7 @@ from theorems.errors import InputError
 from theorems.gating.capabilities import Capabilities
 from theorems.gating.innovations import obstacle_to_innovations
 from theorems.gating.recipes import MAX_SAMPLES, MAX_STEPS, declared, following
-from theorems.gating.scaling import noise_size, rates_of, rescaled, resized, stride
+from theorems.gating.scaling import rates_of, rescaled, resized, stride
 from theorems.gating.scenarios import AT_MINIMUM, FAR_START, FLAT, GATE_SCENARIOS, LONGEST
 from theorems.model.feasibility import MIN_REPLICATES, draws_needed
 from theorems.model.scenario import Scenario
@@ -160,7 +160,7 @@ class Chooser:
         if threshold := update.thresholds.get(scenario.name):
             batch = float(np.median(scenario.batch.at(np.arange(1, scenario.steps + 1))))
             threshold = max(threshold, _SMALLEST_SQUARED)
-            size *= threshold / (noise_size(scenario) * batch ** (1 / scenario.noise.alpha - 1))
+            size *= threshold / (scenario.noise_size * batch ** (1 / scenario.noise.alpha - 1))
         elif not update.is_linear:
             size = min(size, _LARGEST_SQUARED)
         factor = size * min(1, _LARGEST_LENGTH / length(size)) / scenario.noise.scale

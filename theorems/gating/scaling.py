@@ -9,18 +9,11 @@ from theorems.model.scenario import Scenario
 
 _SLOPES = ("hessian", "jacobian", "curvature")  # the settings that a mean gradient grows with
 _SETTLING = 50  # steps in which momentum builds up
-_PROBES = 200  # samples, enough for a median that only sets a scale
 
 
 def _mapped(scenario: Scenario, names: tuple[str, ...], change: Any) -> dict[str, Any]:
     settings = scenario.problem.model_dump()
     return {name: change(np.array(settings[name])) for name in names if name in settings}
-
-
-def noise_size(scenario: Scenario) -> float:
-    """The median length of one sample's gradient at the minimizer."""
-    samples = scenario.problem.draw(scenario.noise, np.random.default_rng(0), _PROBES, 1)
-    return float(np.median(np.linalg.norm(scenario.problem.gradient_noise(samples), axis=-1)))
 
 
 def rescaled(scenario: Scenario, gradients: float, lengths: float) -> Scenario:
@@ -31,7 +24,7 @@ def rescaled(scenario: Scenario, gradients: float, lengths: float) -> Scenario:
         problem={**problem, "minimizer": scenario.problem.optimum * lengths},
     )
     # Where the inputs multiply the noise, their covariance has scaled it already.
-    already = 1 if gradients == lengths else noise_size(moved) / noise_size(scenario)
+    already = 1 if gradients == lengths else moved.noise_size / scenario.noise_size
     return moved.replace(noise={"scale": scenario.noise.scale * gradients / already})
 
 

@@ -11,7 +11,6 @@ from theorems.arrays import Floats
 from theorems.checks.rounding import blurred
 from theorems.gating.candidate import Candidate, join
 from theorems.gating.innovations import Innovations
-from theorems.gating.scaling import noise_size
 from theorems.gating.shadow import EPSILON
 from theorems.gating.trace import Trace
 from theorems.inference.retesting import Stage
@@ -78,7 +77,7 @@ class Trial:
         )
         # Terms that cancel at the minimizer, as a logistic's do, leave their rounding behind.
         terms = centred.term_sizes(origin, np.zeros((1, 1, centred.sample_width))).max()
-        if terms and EPSILON * terms > _UNSEEN_BIAS * noise_size(scenario):
+        if terms and EPSILON * terms > _UNSEEN_BIAS * scenario.noise_size:
             return self.checkpoints(averaged)
         return blurred(scenario, averaged)
 

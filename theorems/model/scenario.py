@@ -34,6 +34,7 @@ from theorems.model.step_grid import step_grid
 from theorems.settings import Settings
 
 MAX_STEPS = 10**15
+_PROBES = 200  # samples, enough for a median that only sets a scale
 # Left out of the fingerprint at their defaults, so that a file without them keeps its stream.
 _OPTIONAL = {
     "update": Sgd().model_dump(),
@@ -147,6 +148,12 @@ class Scenario(Settings):
     @property
     def initial_point(self) -> Floats:
         return self.problem.optimum if self.start is None else np.array(self.start)
+
+    @property
+    def noise_size(self) -> float:
+        """The median length of one sample's gradient at the minimizer."""
+        samples = self.problem.draw(self.noise, np.random.default_rng(0), _PROBES, 1)
+        return float(np.median(np.linalg.norm(self.problem.gradient_noise(samples), axis=-1)))
 
     @property
     def initial_error(self) -> Floats:

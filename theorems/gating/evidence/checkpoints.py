@@ -12,7 +12,6 @@ from theorems.checks import against_law
 from theorems.checks.judging import Finding, Probe
 from theorems.checks.vantage import place, vantage_points
 from theorems.gating.evidence.kind import Evidence, Plan, hidden_by_rounding
-from theorems.gating.scaling import noise_size
 from theorems.gating.shadow import EPSILON, FLUSHED, cancellation
 from theorems.gating.spikes import spike_chance
 from theorems.gating.trial import Trial
@@ -132,7 +131,7 @@ class Simulator(_AtCheckpoints):
 
 def _underflows(scenario: Scenario) -> bool:
     """Float32 would lose the squares of everyday gradients, and that would change their moves."""
-    update, gradient = scenario.update, np.geomspace([_SMALLISH], [1]) * noise_size(scenario)
+    update, gradient = scenario.update, np.geomspace([_SMALLISH], [1]) * scenario.noise_size
     move, state = update.apply(0 * gradient, gradient, update.init(gradient), 1.0, 1)
     return bool(np.any(update.underflow(state, 1.0, 1, FLUSHED) > _SMALLISH * np.abs(move)))
 
