@@ -199,6 +199,14 @@ def test_gaussian_limits_solve_the_lyapunov_equations(problem, c, rho):
         )
 
 
+@pytest.mark.parametrize("growth", [0.1, 0.2, 0.3])
+def test_steps_until_is_past_the_jumps_that_a_growing_batch_makes(growth):
+    scenario = Scenario(noise={"kind": "stable", "alpha": 1.8}, batch={"growth": growth})
+    steps, batch = iterate_limit.steps_until(scenario, distance=0.01), scenario.batch
+    jumps = batch.last_step_within(batch.at(steps) + np.arange(5)) + 1
+    assert max(iterate_limit.THEOREM.limit(scenario).distance((1.0,), int(i)) for i in jumps) < 0.01
+
+
 def test_steps_until_is_where_the_distance_stays_below():
     # Here the distance dips under 0.01 near N = 1000, and then rises again.
     scenario = Scenario(noise={"kind": "pareto", "alpha": 1.8}, batch={"growth": 0.5})

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
+from theorems.algorithm.schedules import Batch
 from theorems.arrays import Floats
 from theorems.checks.conditions import FAR_HORIZONS, require_known
 from theorems.checks.estimator import Estimator
@@ -22,6 +23,7 @@ from theorems.stable.law import Stable
 
 # Every decade from 10^15 down, and every half decade from 10^6.
 _LADDER = [10**k for k in range(15, 6, -1)] + [round(10 ** (k / 2)) for k in range(12, -1, -1)]
+_JUMP = 0.25  # over the batch size: the most that one more sample in a batch moves the limit's cdf
 _PRECISION = 1.01  # of the step that `steps_until` finds
 
 
@@ -97,14 +99,25 @@ class Limit:
         first = max(self.scenario.average.start, 1) if self.estimator.averaged else 1
         close = None
         for far in [step for step in _LADDER if step > first] + [first]:
-            if self.distance(direction, far) > distance:
+            if not self._stays_within(distance, direction, far):
                 break
             close = far
         while close and close > max(_PRECISION * far, far + 1):
             middle = round(math.sqrt(close * far))
-            near = self.distance(direction, middle) <= distance
+            near = self._stays_within(distance, direction, middle)
             close, far = (middle, far) if near else (close, middle)
         return close
+
+    def _stays_within(self, distance: float, direction: Direction, step: int) -> bool:
+        """When the batch next grows by one, w_N jumps and the iterate's law does not."""
+        batch, room = self.scenario.batch, distance - self.distance(direction, step)
+        if room < 0 or self.estimator.averaged or not (isinstance(batch, Batch) and batch.growth):
+            return room >= 0
+        size = float(batch.at(step))
+        jump = float(batch.last_step_within(size)) + 1
+        if room > _JUMP / size or jump > _LADDER[0]:
+            return True
+        return self.distance(direction, int(jump)) <= distance
 
     def prediction(self) -> dict[str, Any]:
         found = {"exponent": self.exponent, "limit_laws": list(map(self._entry, self.directions))}
