@@ -74,7 +74,8 @@ CALLS = {
     ),
     "`gate_trainer`, Hugging Face, 40 and 400 steps": (
         "import trainer_huggingface as e; t.gate_trainer; e.STEPS = 40 * k",
-        "r = e.recipe.replace(steps=e.STEPS, learning_rate=lambda i: 5e-5 * (1 - (i-1) / e.STEPS))\n"
+        "rate = lambda i: 5e-5 * (1 - (i - 1) / e.STEPS)\n"
+        "r = e.recipe.replace(steps=e.STEPS, learning_rate=rate)\n"
         "t.gate_trainer(e.train, recipe=r).assert_passed()",
     ),
     "`exact_law` at N = 10^9 and 10^10": (

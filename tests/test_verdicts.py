@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from figure_reading import shows_a_miss
 from implementations import CORRECT, CORRECT_WITHOUT_REPLAY, plain, scaled_rate
+from scipy import special
 
 import theorems
 from theorems import Capabilities, InputError, Scenario
@@ -175,6 +176,21 @@ def test_rounding_does_not_fail_correct_code(name, changes):
     assert results.exit_status == 3
     rejected = [c for c in results.checks if c.pvalue is not None and c.pvalue < 1e-9]
     assert all("rounding could explain this" in check.detail for check in rejected)
+
+
+def test_terms_that_cancel_in_float32_do_not_fail_correct_code():
+    def sgd(run):
+        theta, one = run.start.astype(np.float32), np.float32(1)
+        for i in range(1, run.steps + 1):
+            bend = special.expit(theta + one) - special.expit(one)
+            noise = run.draw(run.batch_size(i)).mean(axis=0).astype(np.float32)
+            theta = theta - np.float32(run.learning_rate(i)) * (theta + 5 * bend + noise)
+            yield theta
+
+    noise = {"kind": "stable", "alpha": 1.5, "scale": 1e-9}
+    problem = {"kind": "curved", "curvature": 5}
+    scenario = theorems.Scenario(steps=50, replicates=2000, noise=noise, problem=problem)
+    assert theorems.validate(scenario, 0, sgd=sgd).exit_status == 3
 
 
 def test_a_companion_run_stays_within_the_declared_capabilities():

@@ -13,6 +13,7 @@ from theorems.sgd.paths import default_checkpoints
 _EPSILON = float(np.finfo(np.float32).eps)
 _PILOT_RUNS = 64
 _STALLS_WITHIN = 10  # units of the last place; smaller moves are rounded with a bias
+_UNSEEN_BIAS = 1e-4  # of the noise; no sample of the usual size shows it
 
 
 @lru_cache(maxsize=16)
@@ -22,11 +23,22 @@ def _pilot(scenario: Scenario) -> Floats:
     return np.asarray(block.run()[0])
 
 
+def _is_biased(scenario: Scenario) -> bool:
+    """Terms that cancel at the minimizer, as a logistic's do, leave their rounding behind."""
+    if scenario.sampled:
+        return False
+    centred, origin = scenario.problem.replace(minimizer=None), np.zeros((1, scenario.dimension))
+    terms = centred.term_sizes(origin, np.zeros((1, 1, centred.sample_width))).max()
+    return bool(terms and _EPSILON * terms > _UNSEEN_BIAS * scenario.noise_size)
+
+
 def blurred(scenario: Scenario, averaged: bool) -> list[int]:
     """The checkpoints at which float32 rounding could show in a statistic, by a pilot of ours.
 
     Rounding is relative to θ, so it matters when θ is far larger than the spread of the runs.
     """
+    if _is_biased(scenario):
+        return list(default_checkpoints(scenario.steps))
     steps = np.array(default_checkpoints(scenario.steps))[:, None]
     errors = _pilot(scenario)[:, int(averaged)]  # (checkpoint, replicate, d)
     sizes = np.median(np.abs(errors + scenario.problem.optimum), axis=1)

@@ -11,7 +11,6 @@ from theorems.arrays import Floats
 from theorems.checks.rounding import blurred
 from theorems.gating.candidate import Candidate, join
 from theorems.gating.innovations import Innovations
-from theorems.gating.shadow import EPSILON
 from theorems.gating.trace import Trace
 from theorems.inference.retesting import Stage
 from theorems.model.feasibility import draws_needed
@@ -20,7 +19,6 @@ from theorems.sgd.block import Block, split
 from theorems.sgd.paths import Paths, default_checkpoints
 
 TAPE_VALUES = 2e7  # samples held at once
-_UNSEEN_BIAS = 1e-4  # of the noise; no sample of the gate's size shows it
 _REFERENCE_SIZE = 2  # runs of our simulator, for each of the implementation's
 _REFERENCE_BLOCK = 10**7  # past every block that the implementation is given
 
@@ -70,16 +68,7 @@ class Trial:
 
     def blurred(self, averaged: bool) -> list[int]:
         """The checkpoints at which correct float32 code could fail a statistic."""
-        scenario = self.scenario
-        centred, origin = (
-            scenario.problem.replace(minimizer=None),
-            np.zeros((1, scenario.dimension)),
-        )
-        # Terms that cancel at the minimizer, as a logistic's do, leave their rounding behind.
-        terms = centred.term_sizes(origin, np.zeros((1, 1, centred.sample_width))).max()
-        if terms and EPSILON * terms > _UNSEEN_BIAS * scenario.noise_size:
-            return self.checkpoints(averaged)
-        return blurred(scenario, averaged)
+        return blurred(self.scenario, averaged)
 
     @cached_property
     def innovations(self) -> Innovations:

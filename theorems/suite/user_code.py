@@ -91,7 +91,7 @@ def _excusing_rounding(scenario: Scenario, sections: list[Section]) -> list[Sect
     if not (_failed(sections) and (steps := _blurred(scenario))):
         return sections
     note = (
-        f"rounding could explain this: at step {min(steps):,} θ is so large beside the noise that "
+        f"rounding could explain this: at step {min(steps):,} the noise is so small that "
         "float32 would blur it; bring the start and the minimizer nearer 0, or raise noise.scale"
     )
 
