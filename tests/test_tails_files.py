@@ -241,3 +241,46 @@ def test_negative_whole_numbers_are_labels_too(tmp_path):
 def test_the_header_of_an_unnamed_pandas_series(text, values, tmp_path):
     (path := tmp_path / "series.csv").write_text(text)
     assert read_data(path).values.tolist() == values
+
+
+def test_numpys_commented_header_names_the_right_column(tmp_path):
+    np.savetxt(path := tmp_path / "log.txt", np.c_[VALUES, np.abs(VALUES)], header="norm loss")
+    assert read_data(path, "norm").values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("noise,loss\n", lambda k, x: f"{k},{x},0.5"),
+        table('"noise" "loss"\n', lambda k, x: f'"{k}" {x} 0.5'),
+        table("time noise loss\n", lambda k, x: f"2024-01-01 12:00:00 {x} 0.5", ""),
+        table("train loss noise\n", lambda k, x: f"0.5 {x}"),
+    ],
+)
+def test_a_header_that_does_not_fit_the_rows_names_no_column(text, tmp_path):
+    (path := tmp_path / "data.csv").write_text(text)
+    with pytest.raises(InputError, match="choose by number"):
+        read_data(path, "noise")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (table("noise,loss\n", lambda k, x: f"{x},0.5", "loss,noise\n0.5,7\n"), "second header"),
+        (table("noise\n", lambda k, x: f"{x}", "1.2k\n"), "cannot read '1.2k'"),
+        (table("", lambda k, x: f"norm:{x:7.2f}"), "line 3 has 1 cells"),
+    ],
+)
+def test_rows_are_never_misread_or_dropped_for_their_size(text, message, tmp_path):
+    (path := tmp_path / "data.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_data(path, "noise" if "noise" in text else None)
+
+
+def test_a_repeated_header_and_every_spelling_of_overflow_are_counted(tmp_path):
+    foot = "step,noise\n19,∞\n20,-1.#INF\n21,*****\n22,########\n23,5\n"
+    text = table("step,noise\n", lambda k, x: f"{k},{x}", foot)
+    (path := tmp_path / "data.csv").write_text(text, "utf-8")
+    assert read_data(path, "noise").skipped == {"infinite": 4, "non-numeric": 1}
+    path.write_text(table("noise\n", lambda k, x: f"{x}", "########\n5\n"))
+    assert read_data(path).skipped == {"infinite": 1}

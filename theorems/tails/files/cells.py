@@ -11,6 +11,9 @@ from theorems.errors import InputError
 
 _MISSING = {"", "-", "--", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
 _TIDY = str.maketrans({"−": "-", "’": " ", "'": " "})
+_WITH_A_UNIT = re.compile(r"[+-]?\d[\d.,]* ?[^\W\d]{1,2}")  # such as 1.2k
+# Python, mathematics, Microsoft's C, Fortran and spreadsheets each write an overflow their own way.
+_OVERFLOW = re.compile(r"[+-]?(inf|infinity|∞|1\.#inf0*)|\*{3,}|#{3,}", re.IGNORECASE)
 _NUMBER_LIKE = re.compile(r"\W*\d[\W\deE]*")
 
 
@@ -30,11 +33,13 @@ def is_number(cell: str) -> bool:
     return any(style.fullmatch(tidy(cell)) for style in _STYLES.values())
 
 
+def is_overflow(cell: str) -> bool:
+    return bool(_OVERFLOW.fullmatch(cell))
+
+
 def is_label(cell: str) -> bool:
     word = tidy(cell).lower()
-    return not (
-        _NUMBER_LIKE.fullmatch(word) or word in _MISSING or word.lstrip("+-") in ("inf", "infinity")
-    )
+    return not (_NUMBER_LIKE.fullmatch(word) or word in _MISSING or is_overflow(word))
 
 
 def whole_numbers(cells: Sequence[str]) -> Floats:
@@ -85,14 +90,14 @@ def to_numbers(
             values[row] = float(cell.translate(plain))
         elif cell.lower() in _MISSING:
             skipped["missing"] += 1
-        elif _NUMBER_LIKE.fullmatch(cell):
+        elif is_overflow(cell):
+            values[row] = np.inf
+        elif _NUMBER_LIKE.fullmatch(cell) or _WITH_A_UNIT.fullmatch(cell):
             # Skipping a number in a form we cannot read might skip just the largest ones.
             raise InputError(
                 f"{unit} {lines[row]}: cannot read {cell[:40]!r} as a number with the decimal "
                 f"mark {mark!r}; save it as a plain number, or set --decimal"
             )
-        elif is_label(cell):
-            skipped["non-numeric"] += 1
         else:
-            values[row] = np.inf
+            skipped["non-numeric"] += 1
     return values, skipped

@@ -27,6 +27,23 @@ class Layout:
     leading: list[list[str]]  # the rows above the data; the last that names columns is the header
     numeric: list[int]
     counters: list[int]  # numeric columns that only count the rows
+    example: list[str]  # the first row of data
+
+    def headings(self, aligned: bool) -> list[list[str]]:
+        """The leading rows that have one cell for each column, or those that do not."""
+        rows = [uncommented(row, self.separator) for row in self.leading]
+        least = _filled_width(self.example)
+        fits = [len(row) >= least and _filled_width(row) <= self.width for row in rows]
+        return [row for row, fit in zip(rows, fits, strict=True) if fit == aligned]
+
+
+def uncommented(row: list[str], separator: str) -> list[str]:
+    """NumPy writes "# " before a header, and among spaces that looks like one more cell."""
+    return row[1:] if separator == " " and row[:1] == ["#"] else row
+
+
+def _filled_width(row: Sequence[str]) -> int:
+    return max((k + 1 for k, cell in enumerate(row) if cell.strip()), default=0)
 
 
 def _usual_width(rows: Sequence[list[str]]) -> int:
@@ -100,4 +117,4 @@ def find_layout(lines: Sequence[str], decimal: str | None) -> Layout:
         first = 1
     body = [row for row in rows[first:] if len(row) == width and is_data(row)][:ROWS_FOR_A_COUNTER]
     counters = [k for k in numeric if counts_rows(whole_numbers([row[k] for row in body]))]
-    return Layout(separator, width, rows[:first], numeric, counters)
+    return Layout(separator, width, rows[:first], numeric, counters, body[0] if body else [])

@@ -28,6 +28,7 @@ class Table:
     read: Callable[[list[int]], Cells]
     # For each column that holds a list of numbers in every row, what reads it as a matrix.
     lists: Mapping[str, Callable[[], Cells]] = field(default_factory=dict)
+    astray: Sequence[list[str]] = ()  # rows above the data with too few or too many cells
 
     @property
     def measured(self) -> list[int]:
@@ -54,6 +55,12 @@ class Table:
                 return found.pop()
         if wanted.isdecimal() and 1 <= int(wanted) <= self.width:
             return int(wanted) - 1
+        for row in self.astray:
+            if wanted.strip().casefold() in " ".join(row).casefold():
+                raise InputError(
+                    f"the header that names {wanted!r} has {len(row)} cells, but the rows have "
+                    f"{self.width}, so it may mean another column; choose by number, from 1"
+                )
         raise InputError(f"no column {wanted!r}; the numeric ones are {self.listed(self.numeric)}")
 
 

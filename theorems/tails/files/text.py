@@ -12,8 +12,8 @@ import numpy as np
 
 from theorems.arrays import Floats
 from theorems.errors import InputError
-from theorems.tails.files.cells import to_numbers
-from theorems.tails.files.layout import Layout, find_layout, is_comment, split_rows
+from theorems.tails.files.cells import is_label, is_number, is_overflow, to_numbers
+from theorems.tails.files.layout import Layout, find_layout, is_comment, split_rows, uncommented
 from theorems.tails.files.table import Cells, Table, require_size
 
 _HEAD_LINES, _HEAD_CHARACTERS = 300, 10**6
@@ -31,7 +31,8 @@ def text_table(path: Path, decimal: str | None) -> Table:
     except csv.Error as error:
         raise InputError(str(error)) from None
     read = partial(_read, path, layout, decimal)
-    return Table(layout.leading, layout.width, layout.numeric, layout.counters, read)
+    header, astray = layout.headings(aligned=True), layout.headings(aligned=False)
+    return Table(header, layout.width, layout.numeric, layout.counters, read, astray=astray)
 
 
 def _read(path: Path, layout: Layout, decimal: str | None, columns: list[int]) -> Cells:
@@ -53,15 +54,19 @@ def _data_rows(
 ) -> Iterator[tuple[int, tuple[str, ...]]]:
     """Each line's number and its chosen cells."""
     first, blanks = len(layout.leading), []
+    header = _names(next(filter(any, reversed(layout.headings(aligned=True))), []))
+    names = set(filter(is_label, header))
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         rows = islice(split_rows(file, layout.separator), first, None)
         try:
             for line, row in enumerate(rows, start=first + 1):
-                if is_comment(row):
+                if not names.isdisjoint(row):
+                    _require_same_header(_names(uncommented(row, layout.separator)), header, line)
+                if is_comment(row) and not (len(row) == layout.width and is_overflow(row[0])):
                     skipped["comments"] += 1
                 elif len(row) > 1 and _SUMMARY.fullmatch(row[0]):
                     skipped["totals"] += 1
-                elif _misaligned(row, layout.width, layout.separator):
+                elif _misaligned(row, layout):
                     raise InputError(
                         f"line {line} has {len(row)} cells, but the others have {layout.width}"
                     )
@@ -77,9 +82,25 @@ def _data_rows(
             raise InputError(str(error)) from None
 
 
-def _misaligned(row: list[str], width: int, separator: str) -> bool:
+def _names(row: list[str]) -> list[str]:
+    return [cell.strip(" #") for cell in row]
+
+
+def _require_same_header(row: list[str], header: list[str], line: int) -> None:
+    """A resumed run may write its header again."""
+    moved = {name for k, name in enumerate(header) if name in row and row[k : k + 1] != [name]}
+    if moved - {""} and len({*row} & {*header} - {""}) > 1 and not any(map(is_number, row)):
+        raise InputError(f"line {line} is a second header, in another order; split the file there")
+
+
+def _misaligned(row: list[str], layout: Layout) -> bool:
     """Could this row's numbers be in the wrong columns? A line of prose holds none."""
+    width, spaced = layout.width, layout.separator == " "
     if len(row) == width:
         return False
-    shifted = any(row[width:]) or (separator == " " and len(row) < width)
+    labels = [each for each in layout.example if is_label(each)] if spaced else []
+    # A padded number, as in "norm: 1.5", touches its label once it is large.
+    if any(c.startswith(each) and is_number(c[len(each) :]) for c in row for each in labels):
+        return True
+    shifted = any(row[width:]) or (spaced and len(row) < width)
     return shifted and all(re.search(r"\d|^$", cell) for cell in row) and any(row)
