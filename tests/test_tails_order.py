@@ -9,6 +9,7 @@ import theorems
 from theorems import Stable
 from theorems.tails.independence import examine_order
 from theorems.tails.order import FALSE_ALARMS, autocorrelations, departures, rank_scores
+from theorems.tails.repeats import without_copies
 from theorems.tails.residuals import innovations
 
 N = 10_000
@@ -35,7 +36,7 @@ def warm_up(rng):
         (lambda rng: smoothed(Stable(1.5).rvs(N, rng), 0.99), "serial dependence", "stable"),
         (lambda rng: smoothed(rng.normal(size=N), 0.9), "serial dependence", "finite variance"),
         (lambda rng: np.convolve(rng.standard_t(1.5, N), np.ones(50)), "dependence", "cannot tell"),
-        (lambda rng: np.tile(rng.standard_t(1.5, 100), 100), "dependence", "cannot tell"),
+        (lambda rng: np.tile(rng.standard_t(1.5, 80), 125), "dependence", "cannot tell"),
     ],
 )
 def test_the_pattern_is_named_and_only_an_independent_part_is_judged(draw, named, right):
@@ -99,3 +100,26 @@ def test_autocorrelations_match_statsmodels():
 def test_innovations_undo_smoothing():
     x = np.random.default_rng(0).standard_t(1.5, N)
     assert np.median(np.abs(innovations(smoothed(x, 0.99), 1) - x[1:])) < 0.5
+
+
+@pytest.mark.parametrize("shape", [(1000,), (1000, 5)])
+def test_epochs_give_the_answer_of_one(shape):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_t(1.5, shape)
+    epochs = np.concatenate([rows, *(rng.permutation(rows) for _ in range(9))])
+    once, again = (theorems.analyse_tail(each, rng=0) for each in (rows, epochs))
+    assert (again.finding, again.copies) == (once.finding, 9000)
+    assert "9,000 copies were left out" in str(again)
+
+
+def test_rounded_and_binned_values_are_not_copies():
+    rng = np.random.default_rng(0)
+    pareto, uniform = rng.pareto(1.5, 10**5) + 1, rng.random(10**5)
+    binned = np.exp(np.round(20 * np.log(np.minimum(pareto, 1000))) / 20)
+    for x in (np.floor(pareto), binned, uniform.round(3), uniform.astype(np.float16)):
+        assert len(without_copies(x.astype(float))) == len(x)
+
+
+def test_a_heavy_tail_whose_largest_values_were_dropped_is_not_finite_variance():
+    x = np.random.default_rng(0).pareto(1.5, 10**4) + 1
+    assert "cut off" in theorems.analyse_tail(x[x < 30], rng=0).finding

@@ -1,5 +1,7 @@
 """The way in for a column of values, or a matrix of gradients."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,6 +13,7 @@ from theorems.seeds import resolve_seed
 from theorems.stable.samples import as_real_array, as_sample
 from theorems.tails.column import TailAnalysis, analyse_column
 from theorems.tails.gradients import analyse_gradients, as_gradients
+from theorems.tails.repeats import without_copies
 
 
 @one_blas_thread()
@@ -21,9 +24,11 @@ def analyse_tail(x: ArrayLike, k: int | None = None, rng: Seed = None) -> TailAn
     sample's gradient. `k` adds Hill's estimate at that k; the conclusion uses the automatic one.
     """
     array, seed = as_real_array(x).squeeze(), resolve_seed(rng)
-    if array.ndim < 2:
-        return analyse_column(_squarable(as_sample(array, FEWEST)), k, seed)
-    return analyse_gradients(_squarable(as_gradients(array, FEWEST)), k, seed)
+    is_column = array.ndim < 2
+    rows = _squarable((as_sample if is_column else as_gradients)(array, FEWEST))
+    distinct = without_copies(rows)
+    analysis = (analyse_column if is_column else analyse_gradients)(distinct, k, seed)
+    return replace(analysis, copies=len(rows) - len(distinct))
 
 
 def _squarable(values: Floats) -> Floats:

@@ -52,6 +52,7 @@ class TailAnalysis:
     asked: TailIndex | None = None
     fit: StableFit | None = None
     tests: Bootstrap | None = None
+    copies: int = 0  # rows left out because they repeat earlier ones
 
     @property
     def hill(self) -> TailIndex | None:
@@ -63,7 +64,12 @@ class TailAnalysis:
 
     @property
     def reason(self) -> str:
-        return f"{self.order.description} {self.finding}".strip()
+        return f"{self._preface} {self.finding}".strip()
+
+    @property
+    def _preface(self) -> str:
+        copies = f"The same values recur, as over epochs, so {self.copies:,} copies were left out. "
+        return f"{copies * bool(self.copies)}{self.order.description}".strip()
 
     def with_infinite(self, count: int) -> Self:
         """Allows for infinite values that were left out: they may be the tail itself."""
@@ -82,6 +88,7 @@ class TailAnalysis:
             fit = {**asdict(self.fit.law), "standard_errors": errors, "at_edge": self.fit.at_edge}
         return {
             "n": self.order.series.size,
+            "copies": self.copies,
             "order": self.order.as_dict(),
             "centre": self.centre,
             "index": _index_as_dict(self.index),
@@ -121,7 +128,7 @@ class TailAnalysis:
         parts = [f"Conclusion: {self.conclusion}.", self.finding]
         if self.conclusion is Conclusion.CANNOT_TELL:
             parts.reverse()
-        return " ".join(filter(None, [self.order.description, *parts]))
+        return " ".join(filter(None, [self._preface, *parts]))
 
     def description(self) -> str:
         moved = f"; sizes are distances from {self.centre:.6g}" if self.centre else ""

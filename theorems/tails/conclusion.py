@@ -95,10 +95,10 @@ def conclude(
     if stable and stable.tests.fits and (answer := _from_stable_fit(ordered, index, stable)):
         return answer
     low, high = index.interval
-    if low > 2:
-        return _light(x, ordered, index)
     if seen := far_tail.stops_short(ordered):
         return Conclusion.CANNOT_TELL, seen
+    if low > 2:
+        return _light(x, ordered, index)
     if high >= 2:
         return Conclusion.CANNOT_TELL, (
             f"{describe(index)} That interval holds 2, so the variance may or may not be finite."
