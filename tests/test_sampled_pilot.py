@@ -14,6 +14,7 @@ from theorems import InputError, SampledProblem, Scenario, average_limit, iterat
 from theorems.checks import given
 from theorems.checks.pilot_section import pilot_sections
 from theorems.inference.laws import kolmogorov_distance
+from theorems.model.sampled.functions import Functions
 from theorems.model.sampled.pilot import INTERVAL
 from theorems.model.sampled.survey import survey
 from theorems.model.sampled.tail import departure, fit_tail
@@ -321,3 +322,8 @@ def test_a_sampled_problem_takes_no_noise_table_and_any_other_needs_one():
         Scenario(problem=problem_of(), noise={"kind": "gaussian"})
     with pytest.raises(InputError, match="noise: is required"):
         Scenario()
+
+
+def test_a_sampler_of_rare_events_does_not_ignore_its_rng():
+    functions = Functions(np.subtract, lambda rng, n: 1.0 * (rng.random((n, 1)) < 1e-6), 1)
+    assert functions.width == 1

@@ -41,13 +41,15 @@ class Functions:
     @cached_property
     def width(self) -> int:
         """The numbers in one sample. Finding it also shows that the seed decides them."""
-        first, again, other = (self._rows(np.random.default_rng(s), _TRIED_ROWS) for s in (0, 0, 1))
+        rngs = [np.random.default_rng(seed) for seed in (0, 0, 1)]
+        first, again, other = (self._rows(rng, _TRIED_ROWS) for rng in rngs)
         if not np.array_equal(first, again):
             raise InputError(
                 "`sample` ignores its `rng`: one seed gave two different results; "
                 "draw every random number from `rng`"
             )
-        if np.array_equal(first, other):
+        # A sampler of rare events may give the same few rows, but it still moves its generator.
+        if np.array_equal(first, other) and rngs[0].random() == np.random.default_rng(0).random():
             raise InputError(
                 "`sample` ignores its `rng`: two seeds gave the same result; "
                 "draw every random number from `rng`"
