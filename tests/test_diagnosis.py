@@ -298,6 +298,11 @@ def drops_a_sample_from_step_13(run, i, memory):
             MOMENTUM | {"weight_decay": 0.1},
             "*or another with decoupled weight decay*",
         ),
+        (
+            partial(optimiser, update=MOMENTUM | {"kind": "keras-sgd"}),
+            MOMENTUM | {"kind": "keras-sgd", "nesterov": True},
+            "momentum is plain, not Nesterov",
+        ),
     ],
 )
 def test_at_a_constant_rate_no_more_is_said_than_the_steps_show(code, update, text):

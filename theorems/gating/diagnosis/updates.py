@@ -21,10 +21,10 @@ from theorems.gating.diagnosis.faulty_updates import (
 )
 from theorems.gating.diagnosis.fit import TOGETHER, Fit, form, settings
 from theorems.gating.diagnosis.opening import Opening
-from theorems.gating.diagnosis.steps import Steps
+from theorems.gating.diagnosis.steps import Steps, reproduces
 
 # The rules of a family are alike enough that a fit of one is a first guess at another.
-# The commoner come first, and are named where the steps cannot part them.
+# Where the steps cannot part them, the declared kind is named, or else the first.
 _FAMILIES: tuple[tuple[Update, ...], ...] = (
     (
         Sgd(),
@@ -66,7 +66,10 @@ def _search(opening: Opening, runs: Sequence[Steps], free_rates: bool) -> Iterat
         forms = set(map(form, family))
         return min((fit for fit in done.values() if form(fit.rule) in forms), key=lambda f: f.cost)
 
-    families = sorted(_FAMILIES, key=lambda family: form(declared) not in map(form, family))
+    families = [
+        sorted(family, key=lambda rule: type(rule) is not type(declared))
+        for family in sorted(_FAMILIES, key=lambda family: form(declared) not in map(form, family))
+    ]
     for family in families:
         leader = declared if form(declared) in map(form, family) else family[0]
         yield from attempts(given, [leader], clippings)
@@ -118,10 +121,24 @@ def fitted(runs: Sequence[Steps], declared: bool, free_rates: bool) -> Iterator[
         for short in readings(fit) if fit.is_near else ():
             if not short or not (update := _checked(short, stated)):
                 continue
+            if not (update := _with_a_pinned_limit(runs, update)):
+                continue
             limit = short.values["limit"] if short.clipping == TOGETHER else None
             if (update != stated or limit) and (update, limit) not in seen:
                 seen.add((update, limit))
                 yield _explanation(runs, update, limit, declared)
+
+
+def _with_a_pinned_limit(runs: Sequence[Steps], update: Update) -> Update | None:
+    """A fit can stop at the least of many limits that all give the steps, no limit among them."""
+    way = "clip_norm" if update.clip_norm else "clip_value"
+
+    def fits(limit: float | None) -> bool:
+        return reproduces([run.but(update=update.replace(**{way: limit})) for run in runs])
+
+    if not (limit := getattr(update, way)) or not fits(2 * limit):
+        return update
+    return update.replace(**{way: None}) if fits(None) else None
 
 
 def _explanation(
