@@ -564,3 +564,62 @@ def test_the_manuals_example_prints_what_is_shown(torch, root, sgd_gate):
     with pytest.raises(pytest.fail.Exception) as failure:
         names["test_training"](sgd_gate)
     assert re.search(r"^Diagnosis: .*", page, re.MULTILINE)[0] in str(failure.value)
+
+
+@pytest.mark.parametrize("limit", [5, 100, 1e5])
+@pytest.mark.parametrize("seed", range(3))
+def test_undeclared_clipping_by_value_shows_under_adam(limit, seed, loop, torch):
+    train = loop(
+        optimizer=torch.optim.Adam,
+        before=lambda model: torch.nn.utils.clip_grad_value_(model.parameters(), limit),
+    )
+    recipe = Recipe(update={"kind": "adam"}, learning_rate=1e-3)
+    results = theorems.gate_trainer(train, seed, recipe=recipe)
+    assert results.exit_status == 1
+    assert results.diagnosis in ([], [f"gradients are clipped near {limit:g}, after averaging"])
+
+
+@pytest.mark.parametrize(("every", "overwrites"), [(4, False), (12, False), (99, True)])
+def test_the_average_may_be_probed_or_written_over_the_model(every, overwrites, torch):
+    from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+    def train(job):
+        optimizer = torch.optim.SGD(job.model.parameters(), momentum=0.9)
+        average = AveragedModel(job.model, multi_avg_fn=get_ema_multi_avg_fn(0.9))
+        for i, batch in enumerate(torch.utils.data.DataLoader(job.dataset, job.batch_size), 1):
+            optimizer.param_groups[0]["lr"] = job.learning_rate(i)
+            optimizer.zero_grad()
+            job.model(**batch)["loss"].backward()
+            optimizer.step()
+            average.update_parameters(job.model)
+            if i % every == 0:
+                torch.autograd.grad(average(**batch)["loss"], list(average.parameters()))
+        if overwrites:
+            job.model.load_state_dict(average.module.state_dict())
+        return average
+
+    recipe = SMALL.replace(update={"momentum": 0.9}, average={"decay": 0.9})
+    theorems.gate_trainer(train, 0, recipe=recipe).assert_passed()
+
+
+def test_a_copy_that_trains_on_past_the_end_is_no_probe(loop):
+    def train(job):
+        loop()(job)
+        loop(wrap=copy.deepcopy, after=lambda _, step: step == 2)(job)
+
+    assert theorems.gate_trainer(train, 0, recipe=SMALL).exit_status == 1
+
+
+def test_a_default_decay_too_small_to_see_and_a_fixed_order_are_listed(loop, torch):
+    def train(job):
+        optimizer = torch.optim.AdamW(job.model.parameters(), 1e-6)
+        for _ in range(job.epochs):
+            for batch in torch.utils.data.DataLoader(job.dataset, job.batch_size):
+                optimizer.zero_grad()
+                job.model(**batch)["loss"].backward()
+                optimizer.step()
+
+    recipe = SMALL.replace(update={"kind": "adamw"}, learning_rate=1e-6)
+    listed = " ".join(theorems.gate_trainer(train, 0, recipe=recipe, epochs=2).not_exercised)
+    assert "an undeclared 0.01 gives the same steps" in listed
+    assert "each epoch took the rows in the same order" in listed

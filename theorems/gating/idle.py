@@ -19,6 +19,7 @@ from theorems.inference.retesting import STAGES
 from theorems.model.scenario import Scenario
 from theorems.sgd.paths import default_checkpoints
 
+_DEFAULT_DECAYS = (0.01, 1e-4)  # of torch's AdamW and optax's, which are easily left on
 _UNUSED_STAGE = STAGES + 1  # its samples are not those of any test
 
 
@@ -55,6 +56,10 @@ def _other_values(name: str, value: object) -> Iterator[tuple[str, str, object]]
 
 
 def _update_changes(update: Update) -> Iterator[Change]:
+    if vars(update).get("weight_decay") == 0:
+        for decay in _DEFAULT_DECAYS:
+            other_update = update.replace(weight_decay=decay)
+            yield Change("weight_decay", f"an undeclared {decay:g}", {"update": other_update})
     for name in type(update).model_fields:
         for label, text, other in _other_values(name, getattr(update, name)):
             with suppress(InputError):  # the other value may be no setting at all

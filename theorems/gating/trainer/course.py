@@ -15,7 +15,7 @@ import numpy as np
 from theorems.arrays import Booleans, Floats, Integers
 from theorems.gating.shadow import Gradient
 from theorems.gating.trainer.journal import Entry
-from theorems.gating.trainer.surplus import count, needed, stretches
+from theorems.gating.trainer.surplus import count, needed, stretches, without_visitors
 from theorems.gating.trainer.task import Task
 from theorems.gating.trainer.timetable import Timetable
 
@@ -43,13 +43,16 @@ class Course:
     @classmethod
     def of(cls, entries: Sequence[Entry], task: Task, timetable: Timetable) -> "Course":
         made, surviving, ends, diverged = {}, {}, {}, False
+        visits = 0
         for rank in sorted({entry.rank for entry in entries}):
-            own = [entry for entry in entries if entry.rank == rank]
+            seen = [entry for entry in entries if entry.rank == rank]
+            due = timetable.batches.sum() / seen[0].ranks
+            own = without_visitors(seen, due)
+            visits += count(seen) - count(own)
             sound = [np.abs(entry.theta).max() < _DIVERGED for entry in own]
             if not all(sound):
                 own, diverged = own[: max(sound.index(False), 1)], True
             passes = [entry for entry in own if len(entry.rows)]
-            due = timetable.batches.sum() / own[0].ranks
             surviving[rank] = _surviving(passes, due)
             made[rank] = surviving[rank] if count(surviving[rank]) == due else passes
             left = [e.theta for e in own if not len(e.rows) and e.copy == passes[-1].copy]
@@ -65,9 +68,9 @@ class Course:
             }
             paths = {r: np.array([*(each[0].theta for each in steps[r]), *ends[r]]) for r in steps}
             together = [list(chain(*step)) for step in zip_longest(*steps.values(), fillvalue=[])]
-            return cls(task, timetable, together, paths, diverged, redone)
+            return cls(task, timetable, together, paths, diverged, redone, visits)
 
-        whole = sorted_into_steps(made, 0 if diverged else count(entries) - rows(made))
+        whole = sorted_into_steps(made, 0 if diverged else count(entries) - visits - rows(made))
         spare = rows(surviving) - int(timetable.batches.sum())
         if diverged or spare <= 0 or not (kept := needed(surviving, timetable)):
             return whole
@@ -75,8 +78,8 @@ class Course:
             last = passes[-1].theta
             if not any(np.array_equal(last, each) for each in [kept[rank][-1].theta, *ends[rank]]):
                 return whole  # a pass after the last step moved the parameters
-        lean = sorted_into_steps(kept, count(entries) - rows(surviving))
-        return replace(whole, lean=replace(lean, unapplied=spare))
+        lean = sorted_into_steps(kept, count(entries) - visits - rows(surviving))
+        return replace(whole, lean=replace(lean, unapplied=visits + spare))
 
     @property
     def path(self) -> Floats:

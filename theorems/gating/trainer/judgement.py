@@ -137,6 +137,7 @@ class Judgement:
         unmet = {
             "accumulation: each step was one backward pass": course.micro_batches.max() == 1,
             "several epochs (epochs=)": timetable.epochs == 1,
+            "shuffling: each epoch took the rows in the same order": self._repeats_its_order,
             "a short last batch": timetable.sizes[-1] == timetable.batch,
             "rows with unequal numbers of tokens (uneven_rows=)": course.task.tokens.max() == 1,
             f"losses far above {LARGE_LOSS}": True,
@@ -145,6 +146,11 @@ class Judgement:
         }
         if missing := [what for what, absent in unmet.items() if absent]:
             yield "; ".join(missing)
+
+    @property
+    def _repeats_its_order(self) -> bool:
+        steps, rows = len(self.course.timetable.sizes), self.course.rows
+        return len(rows) > steps and all(map(np.array_equal, rows, rows[steps:]))
 
     @cached_property
     def _clipped(self) -> Booleans:

@@ -41,7 +41,7 @@ class Recorder:
 
     def __init__(self, folder: str) -> None:
         self._folder, self._rows = folder, 0
-        self._last: tuple[Callable[[], torch.Tensor], Entry] | None = None
+        self._last: dict[int, tuple[Callable[[], torch.Tensor], Entry]] = {}  # for each copy
         self.store: Any = None
         # A process that multiprocessing forked runs these as it ends, and no atexit handler.
         self._at_exit = Finalize(None, self.close, exitpriority=0)
@@ -59,7 +59,7 @@ class Recorder:
         self.store = group_store() if ranks > 1 else self.store
         seen = weight, numbers(rows).ravel().astype(int), numbers(theta)
         entry = Entry(time.monotonic(), rank, ranks, os.getpid(), id(model), *seen)
-        self._last = model.flat, entry
+        self._last[entry.model] = model.flat, entry
         journal.append(self._folder, entry)
         self._rows += len(entry.rows)
         if self._rows > model.most_rows:
@@ -69,8 +69,7 @@ class Recorder:
         """No pass follows the last step, so its result is read from the model itself."""
         self._at_exit.cancel()
         self._open.pop((self._folder, os.getpid()), None)
-        if self._last:
-            flat, last = self._last
+        for flat, last in self._last.values():
             with suppress(RuntimeError):  # sharded parameters cannot be read outside a pass
                 theta = numbers(flat())
                 if theta.shape == last.theta.shape:

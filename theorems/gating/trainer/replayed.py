@@ -23,6 +23,11 @@ class _Recorded(Trace):
 
     course: Course
 
+    @property
+    def shows_every_iterate(self) -> bool:
+        """Up to the last that was seen, which may not be the run's last."""
+        return True
+
     @cached_property
     def start(self) -> Floats:
         return self.course.path[:1]

@@ -31,6 +31,27 @@ def stretches(passes: Sequence[Entry]) -> list[list[Entry]]:
     return [list(each) for _, each in groupby(passes, lambda entry: entry.theta.tobytes())]
 
 
+def without_visitors(entries: Sequence[Entry], due: float) -> list[Entry]:
+    """One rank's entries, less those of copies that are only looked at, as an average may be.
+
+    Such a copy begins while another is still in use, or never moves; and the run is whole without.
+    """
+    by_copy: dict[tuple[int, int], list[Entry]] = {}
+    for entry in entries:
+        by_copy.setdefault(entry.copy, []).append(entry)
+    spare, in_use_until, visitors = count(entries) - due, -np.inf, set()
+    for copy, own in by_copy.items():
+        is_still = in_use_until > -np.inf and len(stretches(own)) == 1
+        if (own[0].time < in_use_until or is_still) and count(own) <= spare:
+            visitors.add(copy)
+            spare -= count(own)
+        else:
+            in_use_until = max([in_use_until, *(each.time for each in own if len(each.rows))])
+    kept = [entry for entry in entries if entry.copy not in visitors]
+    last = next(entry.copy for entry in reversed(kept) if len(entry.rows))
+    return [entry for entry in kept if len(entry.rows) or entry.copy == last]
+
+
 def needed(by_rank: dict[int, list[Entry]], timetable: Timetable) -> dict[int, list[Entry]] | None:
     """Passes that give each step its rows and use each row once an epoch, if those can be found."""
     laid = [each for passes in by_rank.values() for each in _laid_out(passes, timetable)]

@@ -29,7 +29,7 @@ _VALUES = 2**20  # in the dataset, unless even the least height needs more
 _NOISE = StableNoise(alpha=1.5, skew=0.5)
 _FINEST = 1e-12
 _QUIET = 1e-4
-_OUTLIER = 1e6  # typical gradients
+_OUTLIERS = np.geomspace(1e6, 1e-2, 5)  # in their batch's mean gradient
 _PULL = 0.05  # the share of θ that its own gradient removes in a step at the peak rate
 _START = 4  # moves from the minimizer
 
@@ -71,10 +71,12 @@ class Task:
         scenario = _scenario(timetable, scale, scale * typical, int(is_replicate.sum()))
         draws *= np.float32(scale)
         if not (scenario.update.clip_norm or scenario.update.clip_value):
-            # One outlier meets any clipping that was not declared. It has an entry to itself, with
-            # no curvature, so that it makes no loss large and positive.
-            scales[-1] = draws[:, -1] = 0
-            draws[rng.integers(rows), -1] = _OUTLIER * timetable.batch
+            # Outliers meet any clipping that was not declared. Adam feels only their ratios, so
+            # they form a ladder. They have one entry of each tensor to themselves, with no
+            # curvature, so that they make no loss large and positive.
+            own = (height * np.cumsum(_COLUMNS) // 4 * 4 - 1)[:, None]
+            scales[own] = draws[:, own] = 0
+            draws[rng.integers(rows, size=_OUTLIERS.size), own] = _OUTLIERS * timetable.batch
         costly_row = int(rng.integers(rows))
         return cls(
             scenario,

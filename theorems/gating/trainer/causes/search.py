@@ -12,6 +12,8 @@ from theorems.gating.shadow import Gradient
 from theorems.gating.trainer.causes import accumulation, clipping, clocks, models
 from theorems.gating.trainer.course import Course
 
+_CLEAR = 5  # rounding allowances
+
 
 def _first(candidates: Iterable[Explanation]) -> Explanation | None:
     return next((each for each in candidates if reproduces(each.model)), None)
@@ -53,6 +55,9 @@ def _in_some_tensors(course: Course, declared: bool) -> Explanation | None:
     }
     wrong = {name: run for name, run in runs.items() if run.miss}
     if not 0 < len(wrong) < len(runs):
+        return None
+    # A fault that barely clears rounding in one tensor may be just under it in the others.
+    if not any(excess.max() > _CLEAR for run in wrong.values() for _, excess in run.excesses()):
         return None
     where = f"in {' and '.join(wrong)} only"
     found = diagnosis.explain_steps(list(wrong.values()), declared)
