@@ -275,3 +275,9 @@ def test_the_command_and_the_fixture_write_the_step_summary(
         sgd_gate(scaled_rate(2), **ONE)
     assert "that of step i−1" in summary.read_text()
     assert "2.00 times" in summary.read_text()
+
+
+@pytest.mark.parametrize("wrong", [{"capabilities": {}}, {"level": "1e-6"}, {"scenarios": [{}]}])
+def test_an_argument_of_the_wrong_type_is_named(wrong):
+    with pytest.raises(theorems.InputError, match=next(iter(wrong))[:-1]):
+        theorems.gate(plain, 0, **wrong)

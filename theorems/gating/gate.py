@@ -53,6 +53,8 @@ def gate(
     """
     if not callable(implementation):
         raise InputError(f"the implementation must be a generator function, not {implementation!r}")
+    if not isinstance(capabilities, Capabilities | None):
+        raise InputError(f"capabilities must be a theorems.Capabilities, not {capabilities!r}")
     require_level(level)
     seed, limits = resolve_seed(rng), capabilities or Capabilities.of(implementation)
     given = None if scenarios is None else as_scenarios(scenarios)

@@ -6,6 +6,7 @@ code then fails with probability at most `level`, yet modest evidence is never t
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Real
 
 from theorems.errors import InputError
 
@@ -24,8 +25,8 @@ class Stage:
 
 
 def require_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise InputError(f"level must lie strictly between 0 and 1, not {level}")
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise InputError(f"level must lie strictly between 0 and 1, not {level!r}")
 
 
 def stages(level: float) -> Iterator[Stage]:

@@ -54,4 +54,6 @@ def as_scenarios(given: Source | Sequence[Source]) -> list[Scenario]:
     sources = [given] if isinstance(given, Scenario | str | PathLike) else given
     if not sources:
         raise InputError("no scenario was given")
+    if isinstance(sources, dict) or any(isinstance(each, dict) for each in sources):
+        raise InputError("a scenario cannot be a dict; pass theorems.Scenario(**settings)")
     return [each if isinstance(each, Scenario) else load_scenario(each) for each in sources]
