@@ -197,7 +197,8 @@ def says(text, pattern):
             else found[0]
         )
 
-    return fnmatchcase(re.sub(_NUMBER, as_wanted, text), pattern)
+    # The pattern too, since it may write one number in two ways, as 7 and 7.0.
+    return fnmatchcase(*(re.sub(_NUMBER, as_wanted, each) for each in (text, pattern)))
 
 
 def outcome(diagnosis, words):
