@@ -69,7 +69,8 @@ class Replay:
     def finding(self) -> Finding:
         if (step := self.first_wrong) is None:
             detail = f"{self.resolved.sum():,} steps of {self.yielded.shape[1]:,} replicates"
-            return Finding(_QUANTITY, None, self._peaks.max(), None, detail, figure=self._figure)
+            peak = float(self._peaks.max())
+            return Finding(_QUANTITY, None, peak, None, detail, figure=self._figure)
         row = int(np.searchsorted(self.steps, step))
         ratios = self._ratios[row]
         where = (row, *np.unravel_index(ratios.argmax(), ratios.shape))

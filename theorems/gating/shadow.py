@@ -77,7 +77,7 @@ class _Planned(NamedTuple):
 def _plans(update: Update, stretches: Iterable[Floats]) -> Iterator[_Planned]:
     done, peak = 0, 0.0
     for rates in stretches:
-        steps, peak = done + np.arange(1.0, len(rates) + 1), rates.max(initial=peak)
+        steps, peak = done + np.arange(1.0, len(rates) + 1), float(rates.max(initial=peak))
         # A schedule computed in float32 cancels against its peak, and a power loses a little more
         # at each step.
         doubts = EPSILON * (_FEW * (peak - rates) + steps * rates / 2)

@@ -160,7 +160,7 @@ def ranks_agree(course: Course, gaps: Floats) -> Finding:
     caption = "The largest gap between the ranks' parameters, over what rounding can explain."
     return Finding(
         "largest gap over its rounding allowance",
-        observed=peaks[apart[0]] if apart.size else peaks.max(),
+        observed=float(peaks[apart[0]] if apart.size else peaks.max()),
         detail=detail,
         verdict=_verdict(not apart.size),
         figure=_by_step("Agreement of the ranks", caption, "gap", 0 * peaks[1:], peaks[1:]),

@@ -71,7 +71,7 @@ class Model(torch.nn.Module):
             if pending:
                 Recorder.of(self.folder).note(pending.pop(), theta, rows, weight.item())
 
-        loss.register_hook(note)  # type: ignore[no-untyped-call]
+        loss.register_hook(note)
 
 
 def _by_value(model: Model) -> tuple[Any, ...]:

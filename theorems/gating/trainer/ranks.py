@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from torch.distributed import PrefixStore, rendezvous  # type: ignore[attr-defined]
+from torch.distributed import PrefixStore, rendezvous
 
 from theorems.errors import InputError
 from theorems.gating.trainer.outcome import Outcome
@@ -66,7 +66,7 @@ class Ranks:
     def _send(self, content: bytes) -> None:
         starts = range(0, len(content), _CHUNK)
         for number, start in enumerate(starts):
-            self._store.set(f"part/{self.rank}/{number}", content[start : start + _CHUNK])  # type: ignore[arg-type]
+            self._store.set(f"part/{self.rank}/{number}", content[start : start + _CHUNK])
         self._store.set(f"parts/{self.rank}", str(len(starts)))
 
     def _receive(self, rank: int, patience: timedelta) -> bytes:
