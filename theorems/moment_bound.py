@@ -49,6 +49,7 @@ from theorems.results import Assumption, Estimate, Subject
 
 MAX_ENVELOPE_STEPS = 10**8
 _PREDICTED_UP_TO = 10**6  # steps; the envelope visits every one
+_CLEAR_OF_2 = 2.25  # p = 2 is tested only if the rate reaches this p, since its condition is strict
 _FALLS_TO = 0.99  # of γ/b over the steps of a slope, for there to be one
 # The companion run's growth differs by this much, unless its batches would then grow by more than
 # this factor; and it has this share of the replicates. Its cost stays in proportion that way.
@@ -67,12 +68,13 @@ def sharp_exponent(p: float, alpha: float) -> float:
 
 def powers(scenario: Scenario) -> list[float]:
     """Three p spread over the range in which the theorem gives its rate."""
-    top = scenario.linearisation.noise.alpha
+    alpha, room = scenario.linearisation.noise.alpha, math.inf
     if not outside_the_model(scenario):
         (_, c, rho, r), mu = symbols(scenario), scenario.problem.curvature_range[0]
         if rho == 1:  # pμc > (p − 1)(1 + r), solved for p
-            top = 1 / max(1 / top, 1 - mu * c / (1 + r))
-    return [1 + (top - 1) * share for share in (0.25, 0.5, 1 if top == 2 else 0.75)]
+            room = 1 / max(1 - mu * c / (1 + r), 1 / _CLEAR_OF_2)
+    last = 1 if alpha == 2 and room >= _CLEAR_OF_2 else 0.75
+    return [1 + (min(alpha, room) - 1) * share for share in (0.25, 0.5, last)]
 
 
 @default_float_errors()

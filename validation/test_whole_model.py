@@ -330,6 +330,17 @@ def test_faint_noise_counts_in_the_joint_law(seed, spare_level):
     assert validate(scenario, seed, level=spare_level).verdict is not Verdict.FAILED
 
 
+@pytest.mark.parametrize("c", [0.5, 0.5 + 1e-9])
+def test_the_second_moment_is_not_tested_on_the_boundary_of_its_rate(c):
+    scenario = Scenario(noise={"kind": "gaussian"}, learning_rate={"initial": c, "decay": 1})
+    assert max(moment_bound.powers(scenario)) < 2
+
+
+def test_a_defective_step_on_the_edge_of_diverging_has_no_limit_law():
+    scenario = linear(jordan(3), rho=0, learning_rate={"initial": 2 - 1e-5}, steps=7)
+    assert not iterate_limit.THEOREM.applies(scenario)
+
+
 def test_a_short_run_whose_continuation_overshoots_is_inconclusive(seed, spare_level):
     rate = {"initial": 0.05, "decay": 0.2}
     scenario = linear(JACOBIANS["rotating"], steps=2, replicates=1000, learning_rate=rate)

@@ -12,6 +12,8 @@ from theorems.results import Assumption
 
 FAR_HORIZONS = "no pilot reaches the far horizons that this needs"
 
+_KEPT_BY_THE_MODES = 0.1  # of a step's contraction; a defective A's modes are nudged apart
+
 
 class Symbols(NamedTuple):
     """γ_i = c·i^(−ρ) and b_i = ⌈b₀·i^r⌉, for large i. c includes the gain of any momentum."""
@@ -82,6 +84,10 @@ def constant_step_contracts(scenario: Scenario) -> list[Assumption]:
         return []
     c = scenario.learning_rate.at([1])
     growth = float(scenario.update.log_growth(c, scenario.linearisation.eigenvalues)[0])
+    computed = scenario.update.log_growth(c, scenario.linearisation.modes.eigenvalues)[0]
+    if growth < 0 and computed > growth * _KEPT_BY_THE_MODES:
+        numbers = f"at c = {c[0]:g} it contracts by only {-growth:.2g}"
+        return broken("a step that contracts by more than the error in A's eigenvalues", numbers)
     factor = "max |1 − cλ|" if scenario.update.is_plain else "the step's spectral radius"
     return [
         Assumption(
