@@ -54,6 +54,9 @@ def first_failure(copy):
     run = python(copy, "-m", "pytest", "-x", "-q", "-p", "no:cacheprovider", *files)
     assert run.returncode in (0, 1), run.stdout  # a mutant that cannot be imported shows nothing
     found = re.search(r"^(?:FAILED|ERROR) \S*?::(\w+)", run.stdout, re.MULTILINE)
+    if run.returncode and not found:  # the checks are planned as the tests are collected
+        assert "InputError" in run.stdout, run.stdout
+        return "a refusal, while collecting"
     return found[1] if run.returncode else ""
 
 
