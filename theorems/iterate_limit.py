@@ -29,6 +29,7 @@ import numpy as np
 
 from theorems.arrays import Floats
 from theorems.checks.conditions import (
+    broken,
     constant_step_contracts,
     noise_vanishes,
     outside_the_model,
@@ -37,7 +38,7 @@ from theorems.checks.conditions import (
 from theorems.checks.limit import stable_law
 from theorems.checks.limit_theorem import LimitTheorem
 from theorems.laws.exact import Direction
-from theorems.laws.flow import continuous_flow, discrete_flow
+from theorems.laws.flow import continuous_flow, discrete_flow, shifted_modes
 from theorems.model.scenario import Scenario
 from theorems.results import Assumption
 from theorems.stable.law import Stable
@@ -93,6 +94,8 @@ class IterateLimit(LimitTheorem):
                     holds=round(mu / kappa, 12) > 1,  # so that rounding cannot cross the boundary
                 )
             )
+            if needed[-1].holds and not shifted_modes(scenario.linearisation, kappa):
+                needed += broken("μ far enough above κ to compute the limit", needed[-1].numbers)
         return needed
 
     def normaliser_at(self, scenario: Scenario, N: int) -> float:

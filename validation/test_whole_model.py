@@ -341,6 +341,11 @@ def test_a_defective_step_on_the_edge_of_diverging_has_no_limit_law():
     assert not iterate_limit.THEOREM.applies(scenario)
 
 
+def test_a_limit_that_cannot_be_computed_does_not_stop_the_other_theorems(seed, spare_level):
+    scenario = linear(turned(jordan(6, 5)), rho=1, learning_rate={"initial": 0.55}, steps=7)
+    assert "far enough above κ" in str(validate(scenario, seed, level=spare_level))
+
+
 def test_a_short_run_whose_continuation_overshoots_is_inconclusive(seed, spare_level):
     rate = {"initial": 0.05, "decay": 0.2}
     scenario = linear(JACOBIANS["rotating"], steps=2, replicates=1000, learning_rate=rate)

@@ -1,12 +1,16 @@
 """What is left of a jump along u as time passes, as vectors v_t and their durations."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from theorems.arrays import Floats
+from theorems.errors import InputError
 from theorems.laws.exact import Direction, response
 from theorems.model.linearisation import Linearisation
+from theorems.model.modes import Modes
 from theorems.model.scenario import MAX_STEPS, Scenario
 
 _DIED_AWAY = 60  # relaxation times of the slowest mode; enough even for a Jordan block
@@ -15,10 +19,18 @@ _SPACING = 0.002  # in log t; the kinks of |v|^α then cost under 1e-7
 _TURNS_RESOLVED, _MOST_REFINEMENT = 10, 50  # radians for each relaxation time, at that spacing
 
 
+@lru_cache(maxsize=16)
+def shifted_modes(model: Linearisation, kappa: float) -> Modes | None:
+    """Those of A − κI, if they can be computed. A's own suit only A's slowest rate."""
+    with suppress(InputError):
+        return replace(model, A=model.A - kappa * np.eye(len(model.A))).modes
+    return None
+
+
 def continuous_flow(model: Linearisation, kappa: float, u: Direction) -> tuple[Floats, Floats]:
     """v_t = exp(−(A − κI)ᵀt)·u."""
-    # Shifted first, since the modes are accurate only beside the slowest rate of their own matrix.
-    modes = (replace(model, A=model.A - kappa * np.eye(len(u))) if kappa else model).modes
+    modes = shifted_modes(model, kappa) if kappa else model.modes
+    assert modes  # the theorem's assumptions ask for them
     rates = modes.eigenvalues
     turns = np.abs(rates.imag / rates.real).max()
     spacing = _SPACING / np.clip(turns / _TURNS_RESOLVED, 1, _MOST_REFINEMENT)
