@@ -378,7 +378,8 @@ def test_a_rule_on_large_losses_is_met(torch, loop):
         return model(**batch)["loss"].clamp(max=5)
 
     slow = SMALL.replace(learning_rate=1e-4)  # the other losses shrink with the rate
-    assert "a rule that skips such losses" in diagnosis(loop(loss=skips), slow)
+    for seed in range(10):  # in some, an outlier shares the step of the large loss
+        assert "a rule that skips such losses" in diagnosis(loop(loss=skips), slow, rng=seed)
     assert "are weighted 0, not 1" in diagnosis(loop(loss=caps), slow)
 
 

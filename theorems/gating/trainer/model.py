@@ -54,7 +54,9 @@ class Model(torch.nn.Module):
         noise = (inputs * tokens).reshape(-1, len(theta)).sum(0) / tokens.sum()
         curvature = torch.tensor(self.curvature, device=theta.device)
         costly = ((row == self.costly_row).reshape(tokens.shape) * tokens).sum() / tokens.sum()
-        loss = (theta * (curvature * theta / 2 + noise)).sum() + self.cost * costly
+        # Outliers add to the gradient alone, or their loss could hide the costly row's.
+        lever = torch.where(curvature == 0, theta - theta.detach(), theta)
+        loss = (lever * (curvature * theta / 2 + noise)).sum() + self.cost * costly
         if loss.requires_grad:
             self._note_if_differentiated(loss, theta.detach(), row.clone())
         if num_items_in_batch is not None:

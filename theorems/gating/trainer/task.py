@@ -73,7 +73,7 @@ class Task:
         if not (scenario.update.clip_norm or scenario.update.clip_value):
             # Outliers meet any clipping that was not declared. Adam feels only their ratios, so
             # they form a ladder. They have one entry of each tensor to themselves, with no
-            # curvature, so that they make no loss large and positive.
+            # curvature, by which the model knows them.
             own = (height * np.cumsum(_COLUMNS) // 4 * 4 - 1)[:, None]
             scales[own] = draws[:, own] = 0
             draws[rng.integers(rows, size=_OUTLIERS.size), own] = _OUTLIERS * timetable.batch
