@@ -346,6 +346,15 @@ def test_a_limit_that_cannot_be_computed_does_not_stop_the_other_theorems(seed, 
     assert "far enough above κ" in str(validate(scenario, seed, level=spare_level))
 
 
+def test_rounding_in_a_fast_rotation_does_not_fail_the_order():
+    generic = np.random.default_rng(0).normal(size=(6, 6))
+    for speed in np.geomspace(3, 30, 20):
+        A = np.eye(6) + speed * (generic - generic.T)
+        scenario = linear(A, rho=1, learning_rate={"initial": 1e-4}, steps=7)
+        probes = [p for p in moment_bound.THEOREM.plan(scenario, Simulator) if p.name == "order"]
+        assert judge(probes, lambda _: None, 0.5)[0].check.verdict is not Verdict.FAILED
+
+
 def test_a_short_run_whose_continuation_overshoots_is_inconclusive(seed, spare_level):
     rate = {"initial": 0.05, "decay": 0.2}
     scenario = linear(JACOBIANS["rotating"], steps=2, replicates=1000, learning_rate=rate)

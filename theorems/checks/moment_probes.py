@@ -23,9 +23,9 @@ from theorems.results import Axis, Figure, Verdict
 TRUNCATION = 100  # times the envelope
 _MOMENT_ACCURACY = 1e-3
 _FAR_PULLS = np.array([1e-5, 1e-8])  # γ times the curvature: small, yet 1 − γλ keeps its digits
-_LEAST_CONTRACTION = 1e-12  # 1 − q keeps four digits there
+_LEAST_CONTRACTION = 1e-10  # 1 − q keeps five digits there
 _FAR_BATCHES = np.array([1e9, 1e12])
-_SLOPE_ACCURACY = 1e-4  # what those four digits, and the terms in γ² at the larger pull, leave
+_SLOPE_ACCURACY = 1e-4  # what those five digits, and the terms in γ² at the larger pull, leave
 
 
 def under_envelope(scenario: Scenario, p: float, trial: Trial) -> Finding:
