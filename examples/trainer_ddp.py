@@ -33,6 +33,7 @@ def train_on_rank(rank, job, store):
             model(**batch)["loss"].backward()
             optimizer.step()
             scheduler.step()
+    del model  # first: torch can deadlock if this wrapper outlives its process group
     distributed.destroy_process_group()
 
 
